@@ -1,0 +1,1 @@
+//! AWS resource kinds, and the graph of an EKS cluster.

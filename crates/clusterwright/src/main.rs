@@ -1,0 +1,2 @@
+//! Makes a Kubernetes cluster match a file, for its whole life.
+fn main() {}

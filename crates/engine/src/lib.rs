@@ -1,0 +1,1 @@
+//! Resource graph, planner, executor, cluster record and lease.

@@ -1,0 +1,1 @@
+//! Nodes, eviction and kubeconfig files.

@@ -1,0 +1,3 @@
+//! A rehearsal cloud that speaks the real wire protocols.
+
+pub mod provider;

@@ -1,0 +1,102 @@
+//! What the sandbox's Kubernetes clusters need from the cloud that they run in.
+
+use std::collections::BTreeMap;
+
+/// The cloud, as Kubernetes sees it. A cluster is named by its [`HostedCluster::id`].
+pub trait Provider: Send + Sync {
+    /// The clusters whose control plane should be running, those being created included.
+    fn clusters(&self) -> Vec<HostedCluster>;
+
+    /// Reports that a control plane serves, or why it never will. A cluster leaves its creating
+    /// state once this has been called and the cloud's own duration has passed.
+    fn control_plane_started(&self, cluster: &str, outcome: Result<ControlPlane, String>);
+
+    /// The machines that have booted and whose role and network let them join the cluster.
+    fn machines(&self, cluster: &str) -> Vec<Machine>;
+
+    /// Who a bearer token stands for, if it is valid and has an access entry.
+    fn authenticate(&self, cluster: &str, token: &str) -> Option<KubernetesUser>;
+
+    /// Makes the load balancer of a Service, with its security group and interfaces, unless it
+    /// exists. Returns its DNS name.
+    fn ensure_load_balancer(
+        &self,
+        cluster: &str,
+        service: &BalancedService,
+    ) -> Result<String, String>;
+
+    /// Removes what [`Provider::ensure_load_balancer`] made, and says whether all of it is gone.
+    fn delete_load_balancer(&self, cluster: &str, service: &BalancedService) -> bool;
+}
+
+/// A cluster that the cloud hosts.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct HostedCluster {
+    /// Lower-case letters and digits, different for every cluster ever created.
+    pub id: String,
+    /// The name its owner gave it.
+    pub name: String,
+    /// The minor version, such as `1.34`.
+    pub version: String,
+    /// The range of Service addresses.
+    pub service_cidr: String,
+    /// Whether callers outside the VPC can reach the API.
+    pub public_endpoint: bool,
+    /// The addons that are installed, by name.
+    pub addons: Vec<String>,
+}
+
+/// Where a control plane serves.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ControlPlane {
+    /// The API's URL.
+    pub endpoint: String,
+    /// The certificate authority, as PEM.
+    pub certificate_authority: String,
+}
+
+/// A machine that has joined a cluster.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Machine {
+    /// The Node's name.
+    pub node_name: String,
+    /// The Node's `spec.providerID`.
+    pub provider_id: String,
+    /// Its private address.
+    pub address: String,
+    /// The labels that its kubelet and the cloud give the Node.
+    pub labels: BTreeMap<String, String>,
+    /// Key, value and Kubernetes effect of each taint.
+    pub taints: Vec<(String, String, String)>,
+    /// Virtual processors.
+    pub cpus: u32,
+    /// Memory in MiB.
+    pub memory_mib: u64,
+    /// The most pods it runs.
+    pub max_pods: u32,
+    /// False until the cluster's pod network works on it.
+    pub ready: bool,
+}
+
+/// An authenticated caller.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct KubernetesUser {
+    /// The user name.
+    pub name: String,
+    /// Its groups. A cluster-wide access policy appears as `sandbox:policy:` and the policy's
+    /// name, such as `sandbox:policy:AmazonEKSClusterAdminPolicy`.
+    pub groups: Vec<String>,
+}
+
+/// A Service of type `LoadBalancer`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct BalancedService {
+    /// The Service's UID.
+    pub uid: String,
+    /// Its namespace and name, joined by a slash.
+    pub name: String,
+    /// Whether it asks for a network load balancer in place of a classic one.
+    pub network: bool,
+    /// The ports it listens on.
+    pub ports: Vec<u16>,
+}

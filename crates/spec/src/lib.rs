@@ -1,0 +1,5 @@
+//! The files users write: reading, defaults and validation.
+
+mod model;
+
+pub use model::*;

@@ -1,0 +1,83 @@
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+
+use ipnet::Ipv4Net;
+
+use super::{Network, NodeGroup};
+
+/// Cloud tags by key.
+pub type Tags = BTreeMap<String, String>;
+
+/// An EKS cluster.
+#[derive(Debug, Clone, PartialEq)]
+pub struct EksCluster {
+    /// The cluster's name in EKS.
+    pub name: String,
+    /// The AWS region.
+    pub region: String,
+    /// The control plane's version.
+    pub version: VersionChoice,
+    /// Tags for everything the cluster owns.
+    pub tags: Tags,
+    /// Where the cluster runs.
+    pub network: Network,
+    /// Who can reach the Kubernetes API.
+    pub endpoint: EndpointAccess,
+    /// Whether vpc-cni, kube-proxy, coredns and metrics-server are installed.
+    pub default_addons: bool,
+    /// The node groups, in the file's order.
+    pub node_groups: Vec<NodeGroup>,
+}
+
+/// The Kubernetes version that a file asks for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum VersionChoice {
+    /// Omitted or `auto`.
+    Default,
+    /// The newest that EKS offers at creation.
+    Latest,
+    /// This version.
+    Exact(KubernetesVersion),
+}
+
+/// A minor release of Kubernetes 1, such as 1.34.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct KubernetesVersion {
+    /// The number after `1.`.
+    pub minor: u32,
+}
+
+impl KubernetesVersion {
+    /// What eksctl creates when a file names no version.
+    pub const DEFAULT: Self = Self { minor: 34 };
+}
+
+impl fmt::Display for KubernetesVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "1.{}", self.minor)
+    }
+}
+
+impl FromStr for KubernetesVersion {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        let minor = text.strip_prefix("1.").ok_or(())?;
+        let version = Self {
+            minor: minor.parse().map_err(|_| ())?,
+        };
+        (version.to_string() == text).then_some(version).ok_or(())
+    }
+}
+
+/// Who can reach the Kubernetes API.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct EndpointAccess {
+    /// Reachable from the internet.
+    pub public: bool,
+    /// Reachable from inside the VPC.
+    pub private: bool,
+    /// The sources that the public endpoint admits: sorted, distinct and never empty.
+    pub public_cidrs: Vec<Ipv4Net>,
+}
