@@ -1,3 +1,6 @@
 //! A rehearsal cloud that speaks the real wire protocols.
 
+mod kubernetes;
 pub mod provider;
+
+pub use kubernetes::simulated::{SimulatedKubernetes, Unreachable};

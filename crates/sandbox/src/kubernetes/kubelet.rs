@@ -1,0 +1,150 @@
+//! What a kubelet would report about its machine and its pods.
+
+use std::net::Ipv4Addr;
+
+use serde_json::{Value, json};
+
+use super::object::Object;
+use crate::provider::Machine;
+
+/// The Node that `machine` registers. `version` is the kubelet's, such as `v1.34.3`.
+pub(super) fn node(machine: &Machine, version: &str, now: &str) -> Value {
+    let label = |key: &str, default| machine.labels.get(key).map_or(default, String::as_str);
+    let hostname = label("kubernetes.io/hostname", &machine.node_name);
+    let system = label("kubernetes.io/os", "linux");
+    let architecture = label("kubernetes.io/arch", "amd64");
+    let mut labels = json!(machine.labels);
+    labels["kubernetes.io/hostname"] = json!(hostname);
+    labels["kubernetes.io/os"] = json!(system);
+    labels["kubernetes.io/arch"] = json!(architecture);
+    let capacity = json!({
+        "cpu": machine.cpus.to_string(),
+        "memory": format!("{}Mi", machine.memory_mib),
+        "pods": machine.max_pods.to_string(),
+        "ephemeral-storage": "80Gi",
+    });
+    json!({
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {"name": machine.node_name, "labels": labels},
+        "spec": {"providerID": machine.provider_id, "taints": taints(machine)},
+        "status": {
+            "capacity": capacity,
+            "allocatable": capacity,
+            "addresses": [
+                {"type": "InternalIP", "address": machine.address},
+                {"type": "InternalDNS", "address": machine.node_name},
+                {"type": "Hostname", "address": machine.node_name},
+            ],
+            "conditions": [ready_condition(machine, now)],
+            "nodeInfo": {
+                "kubeletVersion": version,
+                "operatingSystem": system,
+                "architecture": architecture,
+                "osImage": "Clusterwright sandbox",
+                "containerRuntimeVersion": "simulated://1",
+                "kernelVersion": "",
+                "kubeProxyVersion": "",
+                "bootID": "",
+                "machineID": "",
+                "systemUUID": "",
+            },
+        },
+    })
+}
+
+pub(super) fn ready_condition(machine: &Machine, now: &str) -> Value {
+    let (status, reason, message) = if machine.ready {
+        ("True", "KubeletReady", "kubelet is posting ready status")
+    } else {
+        ("False", "KubeletNotReady", "cni plugin not initialized")
+    };
+    json!({
+        "type": "Ready",
+        "status": status,
+        "reason": reason,
+        "message": message,
+        "lastHeartbeatTime": now,
+        "lastTransitionTime": now,
+    })
+}
+
+/// The merge patch that carries the cloud's edits of labels and taints to `node`. Whatever the
+/// cloud did not edit stays as others have set it.
+pub(super) fn node_edits(node: &Value, before: &Machine, after: &Machine) -> Value {
+    let mut labels = json!({});
+    for key in before.labels.keys().chain(after.labels.keys()) {
+        if before.labels.get(key) != after.labels.get(key) {
+            labels[key] = json!(after.labels.get(key));
+        }
+    }
+    let (before, after) = (taints(before), taints(after));
+    let added = after.iter().filter(|taint| !before.contains(taint));
+    let removed = before.iter().filter(|taint| !after.contains(taint));
+    let mut merged = node["spec"]["taints"].items().to_vec();
+    for edited in added.clone().chain(removed) {
+        merged.retain(|taint| taint["key"] != edited["key"] || taint["effect"] != edited["effect"]);
+    }
+    merged.extend(added.cloned());
+    json!({
+        "metadata": {"labels": labels, "resourceVersion": node["metadata"]["resourceVersion"]},
+        "spec": {"taints": merged},
+    })
+}
+
+fn taints(machine: &Machine) -> Vec<Value> {
+    let taints = machine.taints.iter();
+    taints
+        .map(|(key, value, effect)| json!({"key": key, "value": value, "effect": effect}))
+        .collect()
+}
+
+/// Whether `pod` waits for its kubelet and can start: without a pod network, only the pods that
+/// use the host's do.
+pub(super) fn can_start(pod: &Value, machine: &Machine) -> bool {
+    pod["status"]["phase"] == "Pending"
+        && !pod.is_deleting()
+        && (machine.ready || pod["spec"]["hostNetwork"] == true)
+}
+
+/// The status of `pod` once it runs. `serial` picks its address.
+pub(super) fn running_status(pod: &Value, machine: &Machine, serial: u32, now: &str) -> Value {
+    let address = if pod["spec"]["hostNetwork"] == true {
+        machine.address.clone()
+    } else {
+        Ipv4Addr::from_bits(Ipv4Addr::new(100, 64, 0, 1).to_bits() + serial).to_string()
+    };
+    let conditions = ["PodScheduled", "Initialized", "ContainersReady", "Ready"]
+        .map(|kind| json!({"type": kind, "status": "True", "lastTransitionTime": now}));
+    let statuses = |list: &str, is_init: bool| -> Vec<Value> {
+        let status = |container: &Value| {
+            let runs = !is_init || container["restartPolicy"] == "Always";
+            let state = if runs {
+                json!({"running": {"startedAt": now}})
+            } else {
+                json!({"terminated": {"exitCode": 0, "reason": "Completed", "finishedAt": now}})
+            };
+            json!({
+                "name": container["name"],
+                "image": container["image"].text(),
+                "imageID": "",
+                "ready": true,
+                "started": runs,
+                "restartCount": 0,
+                "state": state,
+            })
+        };
+        pod["spec"][list].items().iter().map(status).collect()
+    };
+    json!({
+        "phase": "Running",
+        "startTime": now,
+        "hostIP": machine.address,
+        "hostIPs": [{"ip": machine.address}],
+        "podIP": address,
+        "podIPs": [{"ip": address}],
+        "conditions": conditions,
+        "initContainerStatuses": statuses("initContainers", true),
+        "containerStatuses": statuses("containers", false),
+    })
+}

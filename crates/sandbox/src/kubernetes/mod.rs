@@ -1,0 +1,12 @@
+//! The Kubernetes clusters that the sandbox's cloud hosts.
+//!
+//! A cluster is either `simulated`, in memory and in virtual time, or `real`, made of Kubernetes'
+//! own programs. The other modules play the parts that neither has: the kubelets, the cloud
+//! controller and the addon manager.
+
+mod addons;
+mod balancer;
+mod kubelet;
+mod object;
+mod policy;
+pub(crate) mod simulated;

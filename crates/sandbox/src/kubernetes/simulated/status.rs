@@ -1,0 +1,81 @@
+//! Replies, and the `Status` objects in which the API server reports failures.
+
+use bytes::Bytes;
+use http::{Response, StatusCode, header};
+use serde_json::{Value, json};
+
+/// A status code and a body, or a failure.
+pub(super) type Answer = Result<(StatusCode, Value), Refusal>;
+
+/// A request that the API server turns down.
+#[derive(Debug)]
+pub(super) struct Refusal {
+    code: StatusCode,
+    reason: &'static str,
+    message: String,
+    details: Value,
+}
+
+impl Refusal {
+    pub(super) fn new(code: StatusCode, reason: &'static str, message: impl ToString) -> Self {
+        Self {
+            code,
+            reason,
+            message: message.to_string(),
+            details: json!({}),
+        }
+    }
+
+    pub(super) fn with_details(self, details: Value) -> Self {
+        Self { details, ..self }
+    }
+
+    pub(super) fn unauthorized() -> Self {
+        Self::new(StatusCode::UNAUTHORIZED, "Unauthorized", "Unauthorized")
+    }
+
+    pub(super) fn bad_request(message: impl ToString) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, "BadRequest", message)
+    }
+
+    pub(super) fn not_found(message: impl ToString) -> Self {
+        Self::new(StatusCode::NOT_FOUND, "NotFound", message)
+    }
+
+    pub(super) fn conflict(message: impl ToString) -> Self {
+        Self::new(StatusCode::CONFLICT, "Conflict", message)
+    }
+
+    pub(super) fn invalid(message: impl ToString) -> Self {
+        Self::new(StatusCode::UNPROCESSABLE_ENTITY, "Invalid", message)
+    }
+}
+
+pub(super) fn success(code: StatusCode) -> Answer {
+    Ok((code, status("Success", code)))
+}
+
+pub(super) fn response(answer: Answer) -> Response<Bytes> {
+    let (code, body) = answer.unwrap_or_else(|refusal| {
+        let mut body = status("Failure", refusal.code);
+        body["reason"] = json!(refusal.reason);
+        body["message"] = json!(refusal.message);
+        body["details"] = refusal.details;
+        (refusal.code, body)
+    });
+    Response::builder()
+        .status(code)
+        .header(header::CONTENT_TYPE, "application/json")
+        .body(body.to_string().into())
+        .expect("the header is valid")
+}
+
+fn status(outcome: &str, code: StatusCode) -> Value {
+    json!({
+        "kind": "Status",
+        "apiVersion": "v1",
+        "metadata": {},
+        "status": outcome,
+        "code": code.as_u16(),
+    })
+}
