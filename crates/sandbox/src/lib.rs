@@ -1,5 +1,6 @@
 //! A rehearsal cloud that speaks the real wire protocols.
 
+pub mod aws;
 mod kubernetes;
 pub mod provider;
 

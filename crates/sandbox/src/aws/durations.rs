@@ -1,0 +1,70 @@
+//! How long things take in the sandbox at speed 1.
+//!
+//! "Reports" are public logs of eksctl and Terraform runs. "Chosen" means that no source gives a
+//! figure, so the value only has to be long enough to expose a caller that does not wait.
+
+use std::time::Duration;
+
+const fn seconds(count: u64) -> Duration {
+    Duration::from_secs(count)
+}
+
+/// Until other services see a new role, trust policy or attachment. Reports: about ten seconds.
+pub const IAM_PROPAGATION: Duration = seconds(10);
+/// Until any call knows an id that an EC2 create call returned. Chosen.
+pub const EC2_VISIBILITY: Duration = seconds(1);
+/// From `pending` to `available` or `failed`. Reports: 1.5 to 2.5 minutes.
+pub const NAT_CREATE: Duration = seconds(120);
+/// From `deleting` to `deleted`. Reports: about a minute.
+pub const NAT_DELETE: Duration = seconds(60);
+/// How long dead NAT gateways and instances stay listed. VPC guide and EC2 model: about an hour.
+pub const DEAD_RESOURCE_LISTING: Duration = seconds(3600);
+/// From `pending` to `running`. Chosen.
+pub const INSTANCE_START: Duration = seconds(10);
+/// From `shutting-down` to `terminated`. Chosen.
+pub const INSTANCE_TERMINATE: Duration = seconds(45);
+
+/// Until Auto Scaling acts on a difference between desired and actual capacity. Chosen.
+pub const SCALING_REACTION: Duration = seconds(5);
+/// Until Auto Scaling tries a failed launch again. Chosen.
+pub const SCALING_RETRY: Duration = seconds(60);
+
+/// From `CREATING` to `ACTIVE`. Reports: 7 to 11 minutes.
+pub const CLUSTER_CREATE: Duration = seconds(540);
+/// From `DELETING` to gone. Reports: 1 to 10 minutes.
+pub const CLUSTER_DELETE: Duration = seconds(210);
+/// An update of endpoint access, subnets or logging. Unverified: 1 to 10 minutes.
+pub const CLUSTER_UPDATE: Duration = seconds(180);
+/// An update of the authentication mode, upgrade policy or deletion protection. Chosen.
+pub const CLUSTER_SETTING_UPDATE: Duration = seconds(15);
+/// Until a cluster's status shows that an update runs. The EKS model says that it lags. Chosen.
+pub const CLUSTER_STATUS_LAG: Duration = seconds(5);
+/// Until an access entry or its policy works. EKS guide: several seconds.
+pub const ACCESS_ENTRY_PROPAGATION: Duration = seconds(3);
+
+/// From `CREATING` to `ACTIVE`, if the nodes are ready by then. Reports: 1.5 to 2.5 minutes.
+pub const NODE_GROUP_CREATE: Duration = seconds(120);
+/// The part of [`NODE_GROUP_CREATE`] before the Auto Scaling group exists and launches. Chosen.
+pub const NODE_GROUP_LAUNCH: Duration = seconds(30);
+/// From an instance's launch until its kubelet can join. Chosen to fit [`NODE_GROUP_CREATE`].
+pub const NODE_BOOT: Duration = seconds(70);
+/// How long EKS waits for launched nodes before `NodeCreationFailure`. EKS guide: 15 minutes.
+pub const NODE_CREATION_TIMEOUT: Duration = seconds(900);
+/// From `DELETING` to gone. Reports: 4 to 8 minutes.
+pub const NODE_GROUP_DELETE: Duration = seconds(240);
+/// An update of sizes, labels or taints. Reports: seconds.
+pub const NODE_GROUP_UPDATE: Duration = seconds(15);
+/// Between the steps of a version update. EKS guide: it waits 60 seconds after each drain.
+pub const NODE_REPLACEMENT_STEP: Duration = seconds(60);
+
+/// From `CREATING` to `ACTIVE` or `DEGRADED`. Reports: under a minute.
+pub const ADDON_CREATE: Duration = seconds(30);
+/// An addon's update. Reports: under a minute.
+pub const ADDON_UPDATE: Duration = seconds(30);
+/// From `DELETING` to gone. Chosen.
+pub const ADDON_DELETE: Duration = seconds(10);
+
+/// From `provisioning` to `active`. Reports: 2 to 3 minutes.
+pub const LOAD_BALANCER_PROVISION: Duration = seconds(150);
+/// How long a deleted load balancer's interfaces stay. Chosen.
+pub const LOAD_BALANCER_LINGER: Duration = seconds(30);
