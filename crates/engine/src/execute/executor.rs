@@ -1,0 +1,209 @@
+//! Runs every job as soon as its own inputs are ready.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use tokio::sync::watch;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::{Event, Events, Step, converge};
+use crate::model::{Edge, Milestone, Resources};
+use crate::plan::{Job, Work};
+use crate::{Error, Key, Lease, Plan, Result};
+
+/// Carries plans out.
+pub struct Executor<'a, C> {
+    /// The clients.
+    pub cloud: Arc<C>,
+    /// Must cover the plan's scope. Losing it stops the run.
+    pub lease: &'a Lease,
+    /// Receives progress.
+    pub events: Events,
+    /// Stops the run when cancelled.
+    pub interrupt: CancellationToken,
+    /// Stops the run when reached.
+    pub deadline: Instant,
+}
+
+/// How a run went. Nothing is rolled back.
+#[derive(Debug, Default)]
+pub struct Report {
+    /// The changes that were made.
+    pub done: Vec<Key>,
+    /// The changes that failed.
+    pub failed: Vec<Failure>,
+    /// The changes that were under way when the run stopped, and what each was waiting for.
+    pub unfinished: Vec<(Key, Option<String>)>,
+    /// The changes that never began.
+    pub skipped: Vec<Key>,
+    /// Why the run stopped early, if it did.
+    pub stop: Option<Stop>,
+}
+
+/// A change that failed.
+#[derive(Debug, Clone)]
+pub struct Failure {
+    /// The resource.
+    pub key: Key,
+    /// What went wrong.
+    pub error: Error,
+}
+
+/// Why a run stopped with work under way.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Stop {
+    /// The caller asked.
+    Interrupted,
+    /// The deadline passed.
+    TimedOut,
+    /// The lease could not be kept.
+    LeaseLost(Error),
+}
+
+impl Report {
+    /// Whether every change was made.
+    pub fn is_success(&self) -> bool {
+        self.stop.is_none() && self.failed.is_empty()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+enum State {
+    Waiting,
+    Started,
+    Created,
+    Done,
+    Failed(Error),
+    Skipped,
+}
+
+/// The state of a plan in execution.
+struct Run<'a, C> {
+    executor: &'a Executor<'a, C>,
+    resources: Mutex<Resources<C>>,
+    states: BTreeMap<&'a Key, watch::Sender<State>>,
+}
+
+impl<C: Send + Sync + 'static> Executor<'_, C> {
+    /// Makes the plan's changes. A failure skips what depends on it, while the rest goes on.
+    ///
+    /// # Panics
+    ///
+    /// If the plan has refusals or unknowns, which the caller must report instead.
+    pub async fn run(&self, plan: &Plan<C>) -> Report {
+        assert!(plan.refusals().is_empty() && plan.unknown().is_empty());
+        self.events.send(Event::Planned(plan.jobs.len()));
+        let run = Run {
+            executor: self,
+            resources: Mutex::new(plan.resources.clone()),
+            states: (plan.jobs.iter())
+                .map(|job| (&job.key, watch::Sender::new(State::Waiting)))
+                .collect(),
+        };
+        let steps: Vec<_> = (plan.jobs.iter())
+            .map(|job| {
+                let (cloud, owner) = (Arc::clone(&self.cloud), self.lease.owner().clone());
+                Step::new(cloud, job.key.clone(), owner, self.events.clone())
+            })
+            .collect();
+        let jobs: FuturesUnordered<_> = (plan.jobs.iter().zip(&steps))
+            .map(|(job, step)| run.attend(job, step))
+            .collect();
+
+        let mut report = Report {
+            stop: self.supervise(jobs.count()).await.err(),
+            ..Report::default()
+        };
+        for step in &steps {
+            let key = step.key().clone();
+            match run.states[&key].borrow().clone() {
+                State::Done => report.done.push(key),
+                State::Failed(error) => report.failed.push(Failure { key, error }),
+                State::Waiting | State::Skipped => report.skipped.push(key),
+                State::Started | State::Created => {
+                    report.unfinished.push((key, step.last_progress()));
+                }
+            }
+        }
+        report
+    }
+
+    /// Runs other work under the same lease, interrupt and deadline as a plan.
+    pub async fn supervise<T>(&self, work: impl Future<Output = T>) -> Result<T, Stop> {
+        tokio::select! {
+            biased;
+            () = self.interrupt.cancelled() => Err(Stop::Interrupted),
+            () = tokio::time::sleep_until(self.deadline) => Err(Stop::TimedOut),
+            held = self.lease.hold(work) => held.map_err(Stop::LeaseLost),
+        }
+    }
+}
+
+impl<C: Send + Sync + 'static> Run<'_, C> {
+    async fn attend(&self, job: &Job<C>, step: &Step<C>) {
+        let (state, events) = (&self.states[&job.key], &self.executor.events);
+        let waits = job.edges.iter().map(|edge| self.reached(edge));
+        if futures::future::try_join_all(waits).await.is_err() {
+            state.send_replace(State::Skipped);
+            return;
+        }
+        state.send_replace(State::Started);
+        events.send(Event::Started(job.key.clone(), job.change.action));
+        let started = Instant::now();
+        state.send_replace(match self.perform(job, step).await {
+            Ok(()) => {
+                let took = started.elapsed();
+                events.send(Event::Finished(job.key.clone(), job.change.action, took));
+                State::Done
+            }
+            Err(error) => {
+                events.send(Event::Failed(job.key.clone(), error.clone()));
+                State::Failed(error)
+            }
+        });
+    }
+
+    /// Waits for another job, and fails if that will never come so far.
+    async fn reached(&self, edge: &Edge) -> Result<(), ()> {
+        let verdict = |state: &State| match (state, edge.until) {
+            (State::Done, _) | (State::Created, Milestone::Created) => Some(Ok(())),
+            (State::Failed(_) | State::Skipped, Milestone::Ended) => Some(Ok(())),
+            (State::Failed(_) | State::Skipped, _) => Some(Err(())),
+            _ => None,
+        };
+        let mut other = self.states[&edge.on].subscribe();
+        let state = other.wait_for(|state| verdict(state).is_some()).await;
+        state.ok().and_then(|state| verdict(&state)).ok_or(())?
+    }
+
+    async fn perform(&self, job: &Job<C>, step: &Step<C>) -> Result<()> {
+        let (node, claimed, replaced) = match &job.work {
+            Work::Delete(live) => return converge::delete(&**live, step).await,
+            Work::Converge {
+                node,
+                claimed,
+                replaced,
+            } => (node, claimed, replaced),
+        };
+        if let Some(replaced) = replaced {
+            converge::delete(&**replaced, step).await?;
+        }
+        let (desired, live) = {
+            let resources = self.resources.lock().expect("unpoisoned");
+            let live = resources.get(&job.key).map(|live| live.boxed());
+            (node.describe(&resources), live)
+        };
+        let live = match live {
+            Some(live) => live,
+            None => converge::create(&*desired, step, self.executor.lease).await?,
+        };
+        self.states[&job.key].send_replace(State::Created);
+        let live = converge::update(&*desired, step, live, claimed, &job.change).await?;
+        let mut resources = self.resources.lock().expect("unpoisoned");
+        resources.insert(job.key.clone(), Arc::from(live));
+        Ok(())
+    }
+}

@@ -1,0 +1,152 @@
+//! What exists, as read from the cloud.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use futures::future::{BoxFuture, join_all};
+
+use super::{AnyResource, Key, Owner, Ownership, Resource, Resources};
+use crate::{Error, Result};
+
+type Listing<C> = Vec<(Key, Ownership, Arc<dyn AnyResource<C>>)>;
+type List<C> = for<'a> fn(&'a C) -> BoxFuture<'a, Result<Listing<C>>>;
+
+/// The kinds to look for.
+pub struct Catalogue<C> {
+    kinds: Vec<(&'static str, List<C>)>,
+}
+
+/// The resources of one cluster at one moment.
+pub struct Inventory<C> {
+    pub(crate) ours: Resources<C>,
+    pub(crate) foreign: Resources<C>,
+    pub(crate) unreadable: BTreeMap<&'static str, Error>,
+    owners: BTreeSet<Owner>,
+}
+
+impl<C> Default for Catalogue<C> {
+    fn default() -> Self {
+        Self { kinds: Vec::new() }
+    }
+}
+
+impl<C: Send + Sync + 'static> Catalogue<C> {
+    /// Adds a kind.
+    #[must_use]
+    pub fn with<R: Resource<Cloud = C>>(mut self) -> Self {
+        self.kinds.push((R::KIND, |cloud| {
+            Box::pin(async move {
+                let listing = R::list(cloud).await?.into_iter().map(|found| {
+                    let resource = Arc::new(found.resource) as Arc<dyn AnyResource<C>>;
+                    (Key::of::<R>(found.name), found.ownership, resource)
+                });
+                Ok(listing.collect())
+            })
+        }));
+        self
+    }
+
+    /// Lists every kind once, concurrently. A kind that cannot be read is unknown, not absent.
+    pub async fn observe(&self, cloud: &C) -> Inventory<C> {
+        let listings = join_all(self.kinds.iter().map(|(_, list)| list(cloud))).await;
+        let mut inventory = Inventory::default();
+        let mut found = Vec::new();
+        for ((kind, _), listing) in self.kinds.iter().zip(listings) {
+            match listing {
+                Ok(listing) => found.extend(listing),
+                Err(error) => drop(inventory.unreadable.insert(kind, error)),
+            }
+        }
+        inventory.file(found);
+        inventory
+    }
+}
+
+impl<C> Default for Inventory<C> {
+    fn default() -> Self {
+        Self {
+            ours: Resources::new(),
+            foreign: Resources::new(),
+            unreadable: BTreeMap::new(),
+            owners: BTreeSet::new(),
+        }
+    }
+}
+
+impl<C: 'static> Inventory<C> {
+    /// Two resources can share a key when a reply was lost. The one in use keeps it, and the other
+    /// gets a key that no graph holds, so that it is planned for deletion.
+    fn file(&mut self, mut found: Listing<C>) {
+        let in_use: BTreeSet<String> = (found.iter())
+            .flat_map(|(_, _, resource)| resource.uses())
+            .map(str::to_owned)
+            .collect();
+        found
+            .sort_by_cached_key(|(_, _, live)| (!in_use.contains(live.id()), live.id().to_owned()));
+        for (mut key, ownership, resource) in found {
+            let shelf = match ownership {
+                Ownership::Foreign => &mut self.foreign,
+                Ownership::LeftByCluster => &mut self.ours,
+                Ownership::Ours(owner) => {
+                    self.owners.insert(owner);
+                    &mut self.ours
+                }
+            };
+            if shelf.contains_key(&key) {
+                key.name = format!("{}~{}", key.name, resource.id());
+            }
+            shelf.insert(key, resource);
+        }
+    }
+
+    /// Adds what another catalogue found.
+    pub fn extend(&mut self, other: Self) {
+        self.ours.extend(other.ours);
+        self.foreign.extend(other.foreign);
+        self.unreadable.extend(other.unreadable);
+        self.owners.extend(other.owners);
+    }
+
+    /// The cluster's `R` called `name`.
+    pub fn get<R: Resource<Cloud = C>>(&self, name: &str) -> Option<&R> {
+        let live = self.ours.get(&Key::of::<R>(name))?;
+        Some(live.as_kind())
+    }
+
+    /// Every `R` of the cluster, with its name.
+    pub fn all<R: Resource<Cloud = C>>(&self) -> impl Iterator<Item = (&str, &R)> {
+        (self.ours.iter())
+            .filter(|(key, _)| key.kind == R::KIND)
+            .map(|(key, live)| (key.name.as_str(), live.as_kind()))
+    }
+
+    /// The keys of the cluster's resources.
+    pub fn keys(&self) -> impl Iterator<Item = &Key> {
+        self.ours.keys()
+    }
+
+    /// Whether the cluster has a resource with this key.
+    pub fn contains(&self, key: &Key) -> bool {
+        self.ours.contains_key(key)
+    }
+
+    /// Whether someone else's resource has this key.
+    pub fn is_foreign(&self, key: &Key) -> bool {
+        self.foreign.contains_key(key)
+    }
+
+    /// Why a kind could not be listed, if it could not.
+    pub fn error_reading(&self, kind: &str) -> Option<&Error> {
+        self.unreadable.get(kind)
+    }
+
+    /// Why kinds could not be listed.
+    pub fn errors(&self) -> impl Iterator<Item = &Error> {
+        self.unreadable.values()
+    }
+
+    /// The owners named in the resources' tags. A sound cluster has one.
+    pub fn owners(&self) -> &BTreeSet<Owner> {
+        &self.owners
+    }
+}

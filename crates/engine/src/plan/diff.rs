@@ -1,0 +1,175 @@
+//! Comparing one resource with its description, field by field.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::change::STATUS;
+use super::{Claims, FieldChange};
+
+/// Collects the differences between a live `R`, if there is one, and what is wanted.
+pub struct Diff<'a, R> {
+    live: Option<&'a R>,
+    claimed: &'a Claims,
+    found: Difference,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Difference {
+    pub(crate) fields: Vec<FieldChange>,
+    pub(crate) notes: Vec<String>,
+    pub(crate) claims: Claims,
+    /// Fields that differ and cannot change, each with a remedy.
+    pub(crate) fixed: Vec<(FieldChange, String)>,
+    /// Why nothing can be done with the resource, and a remedy.
+    pub(crate) refusal: Option<(String, String)>,
+    pub(crate) replaces: bool,
+    pub(crate) disrupts: bool,
+    pub(crate) runs_last: bool,
+}
+
+impl<'a, R> Diff<'a, R> {
+    pub(crate) fn new(live: Option<&'a R>, claimed: &'a Claims) -> Self {
+        Self {
+            live,
+            claimed,
+            found: Difference::default(),
+        }
+    }
+
+    pub(crate) fn finish(self) -> Difference {
+        self.found
+    }
+
+    /// The resource, unless it is yet to be created.
+    pub fn live(&self) -> Option<&'a R> {
+        self.live
+    }
+
+    /// A field that can be changed in place. Returns whether it differs.
+    pub fn field<V: Serialize>(
+        &mut self,
+        field: &str,
+        wanted: V,
+        read: impl FnOnce(&'a R) -> V,
+    ) -> bool {
+        let change = compare(field, None, json!(self.live.map(read)), json!(wanted));
+        let differs = change.is_some();
+        self.found.fields.extend(change);
+        differs
+    }
+
+    /// A field that is set at creation. A difference refuses the plan.
+    pub fn fixed<V: Serialize>(
+        &mut self,
+        field: &str,
+        wanted: V,
+        read: impl FnOnce(&'a R) -> V,
+        remedy: &str,
+    ) {
+        match compare(field, None, json!(self.live.map(read)), json!(wanted)) {
+            Some(change) if self.live.is_some() => self.found.fixed.push((change, remedy.into())),
+            change => self.found.fields.extend(change),
+        }
+    }
+
+    /// A map that others may add to. Of the entries not wanted, only claimed ones are removed.
+    pub fn map<V: Serialize + 'a>(
+        &mut self,
+        field: &str,
+        wanted: &BTreeMap<String, V>,
+        read: impl FnOnce(&'a R) -> &'a BTreeMap<String, V>,
+    ) {
+        let live = self.live.map(read);
+        self.entries(field, wanted.keys(), |entry| {
+            let before = live.and_then(|live| live.get(entry));
+            (json!(before), json!(wanted.get(entry)))
+        });
+    }
+
+    /// A set that others may add to, like [`Diff::map`].
+    pub fn set(
+        &mut self,
+        field: &str,
+        wanted: &BTreeSet<String>,
+        read: impl FnOnce(&'a R) -> &'a BTreeSet<String>,
+    ) {
+        let live = self.live.map(read);
+        self.entries(field, wanted.iter(), |entry| {
+            let before = live.is_some_and(|live| live.contains(entry));
+            let after = wanted.contains(entry);
+            (json!(before.then_some(true)), json!(after.then_some(true)))
+        });
+    }
+
+    fn entries<'e>(
+        &mut self,
+        field: &str,
+        wanted: impl Iterator<Item = &'e String>,
+        values: impl Fn(&str) -> (Value, Value),
+    ) {
+        wanted.for_each(|entry| self.found.claims.add(field, entry));
+        let ours: BTreeSet<_> = (self.found.claims.of(field))
+            .chain(self.claimed.of(field))
+            .collect();
+        self.found
+            .fields
+            .extend(ours.into_iter().filter_map(|entry| {
+                let (before, after) = values(entry);
+                compare(field, Some(entry), before, after)
+            }));
+    }
+
+    /// For a value that someone else owns once it is written: whether the file now asks for
+    /// something other than it did. With no record of the earlier file, it does not.
+    pub fn is_newly_asked(&mut self, field: &str, asked: impl Serialize) -> bool {
+        let asked = json!(asked).to_string();
+        let changed = self.claimed.of(field).any(|earlier| *earlier != asked);
+        self.found.claims.add(field, asked);
+        changed
+    }
+
+    /// The cloud is still working on the resource, and the update is to wait for it.
+    pub fn awaits(&mut self, status: &str, wanted: &str) {
+        let change = compare(STATUS, None, json!(status), json!(wanted));
+        self.found.fields.extend(change);
+    }
+
+    /// Tells the user a consequence of the change.
+    pub fn note(&mut self, note: impl Into<String>) {
+        self.found.notes.push(note.into());
+    }
+
+    /// The change takes nodes away, so it needs approval as a deletion does.
+    pub fn disrupts(&mut self, note: impl Into<String>) {
+        self.found.disrupts = true;
+        self.note(note);
+    }
+
+    /// The change could cut off other steps, so it waits for them instead of they for it.
+    pub fn run_last(&mut self, note: impl Into<String>) {
+        self.found.runs_last = true;
+        self.note(note);
+    }
+
+    /// The resource is beyond repair and is to be made again.
+    pub fn replace(&mut self, reason: impl Into<String>) {
+        self.found.replaces = true;
+        self.note(reason);
+    }
+
+    /// The resource is beyond repair and must not be made again.
+    pub fn refuse(&mut self, reason: impl Into<String>, remedy: impl Into<String>) {
+        self.found.refusal = Some((reason.into(), remedy.into()));
+    }
+}
+
+fn compare(field: &str, entry: Option<&str>, before: Value, after: Value) -> Option<FieldChange> {
+    (before != after).then(|| FieldChange {
+        field: field.to_owned(),
+        entry: entry.map(str::to_owned),
+        before,
+        after,
+    })
+}

@@ -1,0 +1,269 @@
+//! From a graph and an inventory to a plan.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{Action, Change, Claims, Difference, Scope, order};
+use crate::model::{AnyResource, Edge, Node, Resources, is_pending};
+use crate::{Error, Graph, Inventory, Key, Removal};
+
+/// The changes that would make the cloud match a graph.
+pub struct Plan<C> {
+    pub(crate) jobs: Vec<Job<C>>,
+    pub(crate) resources: Resources<C>,
+    /// What the graph claims of each resource in scope.
+    pub(crate) claims: BTreeMap<Key, Claims>,
+    pub(crate) scope: Scope,
+    refusals: Vec<Refusal>,
+    unknown: Vec<Unknown>,
+}
+
+/// A change, with what it takes to carry it out.
+pub(crate) struct Job<C> {
+    pub(crate) key: Key,
+    pub(crate) change: Change,
+    pub(crate) work: Work<C>,
+    pub(crate) edges: Vec<Edge>,
+    pub(crate) runs_last: bool,
+}
+
+pub(crate) enum Work<C> {
+    /// Make the resource match the node, after deleting any that is beyond repair.
+    Converge {
+        node: Node<C>,
+        claimed: Claims,
+        replaced: Option<Arc<dyn AnyResource<C>>>,
+    },
+    Delete(Arc<dyn AnyResource<C>>),
+}
+
+/// A reason why a plan must not be carried out.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Refusal {
+    /// The resource concerned.
+    pub key: Key,
+    /// The field concerned, if it is about one.
+    pub field: Option<String>,
+    /// What is wrong.
+    pub message: String,
+    /// What to do instead.
+    pub remedy: String,
+}
+
+/// A kind that could not be read, so that the plan says nothing of it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Unknown {
+    /// The kind.
+    pub kind: String,
+    /// Why it could not be read.
+    #[serde(flatten)]
+    pub error: Error,
+}
+
+impl<C: Send + Sync + 'static> Plan<C> {
+    /// Plans the changes within `scope`. Whatever is ours and not in the graph is deleted, so an
+    /// empty graph destroys the cluster.
+    pub fn new(
+        graph: &Graph<C>,
+        inventory: &Inventory<C>,
+        claimed: &BTreeMap<Key, Claims>,
+        scope: Scope,
+    ) -> Self {
+        let unknown = inventory.unreadable.iter().map(|(kind, error)| Unknown {
+            kind: (*kind).to_owned(),
+            error: error.clone(),
+        });
+        let mut plan = Self {
+            jobs: Vec::new(),
+            resources: inventory.ours.clone(),
+            claims: BTreeMap::new(),
+            scope,
+            refusals: Vec::new(),
+            unknown: unknown.collect(),
+        };
+        for node in &graph.nodes {
+            if plan.scope.contains(&node.key) && inventory.error_reading(&node.key.kind).is_none() {
+                let claimed = claimed.get(&node.key).cloned().unwrap_or_default();
+                plan.converge(node, inventory, claimed);
+            }
+        }
+        let wanted: BTreeSet<_> = graph.keys().collect();
+        for (key, live) in &inventory.ours {
+            if plan.scope.contains(key) && !wanted.contains(key) {
+                plan.delete(key, live);
+            }
+        }
+        plan.refuse_deleting_what_is_used(inventory);
+        order::connect(&mut plan.jobs, graph, &inventory.ours);
+        plan
+    }
+
+    fn converge(&mut self, node: &Node<C>, inventory: &Inventory<C>, claimed: Claims) {
+        let key = &node.key;
+        let live = inventory.ours.get(key);
+        if live.is_none() && inventory.is_foreign(key) {
+            let message = format!("{key} exists, and Clusterwright did not create it");
+            return self.refuse(key, message, "Choose another name, or delete that one.");
+        }
+        let mut outside = node
+            .edges
+            .iter()
+            .map(|edge| &edge.on)
+            .filter(|input| !self.scope.contains(input) && !inventory.contains(input));
+        if let Some(missing) = outside.next() {
+            let message = format!("{key} needs {missing}, which does not exist yet");
+            return self.refuse(
+                key,
+                message,
+                format!("Add `--only {missing}`, or apply it all."),
+            );
+        }
+
+        let desired = node.describe(&self.resources);
+        let mut difference = desired.diff(live.map(Arc::as_ref), &claimed);
+        let is_unreadable = |edge: &Edge| inventory.error_reading(&edge.on.kind).is_some();
+        if live.is_some() && node.edges.iter().any(is_unreadable) {
+            // A difference from an id that could not be read is no difference.
+            difference.fields.retain(|it| !is_pending(&it.after));
+            difference.fixed.retain(|(it, _)| !is_pending(&it.after));
+        }
+        let action = match live {
+            None => Action::Create,
+            Some(_) if difference.replaces => Action::Replace,
+            Some(_) => Action::Update,
+        };
+        if action == Action::Replace {
+            difference.fields = desired.diff(None, &claimed).fields;
+            self.resources.remove(key);
+        } else {
+            self.refuse_what_cannot_change(key, &mut difference);
+        }
+        self.claims.insert(key.clone(), difference.claims);
+        if action == Action::Update && difference.fields.is_empty() {
+            return;
+        }
+        let replaced = live.filter(|_| action == Action::Replace);
+        self.jobs.push(Job {
+            key: key.clone(),
+            change: Change {
+                action,
+                kind: key.kind.clone(),
+                name: key.name.clone(),
+                id: live.map(|live| live.id().to_owned()),
+                destructive: difference.disrupts || replaced.is_some(),
+                fields: difference.fields,
+                notes: difference.notes,
+            },
+            work: Work::Converge {
+                node: node.clone(),
+                claimed,
+                replaced: replaced.cloned(),
+            },
+            edges: Vec::new(),
+            runs_last: difference.runs_last,
+        });
+    }
+
+    fn refuse_what_cannot_change(&mut self, key: &Key, difference: &mut Difference) {
+        if let Some((reason, remedy)) = difference.refusal.take() {
+            self.refuse(key, format!("{key} {reason}"), remedy);
+        }
+        for (change, remedy) in difference.fixed.drain(..) {
+            self.refusals.push(Refusal {
+                key: key.clone(),
+                message: format!(
+                    "{} of {key} cannot change from {} to {}",
+                    change.field, change.before, change.after
+                ),
+                field: Some(change.field),
+                remedy,
+            });
+        }
+    }
+
+    fn delete(&mut self, key: &Key, live: &Arc<dyn AnyResource<C>>) {
+        let mut notes = Vec::new();
+        match live.removal() {
+            Removal::Plain => {}
+            Removal::Noted(note) => notes.push(note),
+            Removal::Refused { reason, remedy } => {
+                self.refuse(key, format!("{key} {reason}"), remedy);
+            }
+        }
+        self.jobs.push(Job {
+            key: key.clone(),
+            change: Change {
+                action: Action::Delete,
+                kind: key.kind.clone(),
+                name: key.name.clone(),
+                id: Some(live.id().to_owned()),
+                destructive: true,
+                fields: Vec::new(),
+                notes,
+            },
+            work: Work::Delete(Arc::clone(live)),
+            edges: Vec::new(),
+            runs_last: false,
+        });
+    }
+
+    /// A resource that this plan leaves as it is goes on needing whatever it uses.
+    fn refuse_deleting_what_is_used(&mut self, inventory: &Inventory<C>) {
+        let changed: BTreeSet<Key> = self.jobs.iter().map(|job| job.key.clone()).collect();
+        let doomed: BTreeMap<String, Key> = (self.jobs.iter())
+            .filter(|job| job.change.action == Action::Delete)
+            .filter_map(|job| Some((job.change.id.clone()?, job.key.clone())))
+            .collect();
+        let foreign = inventory.foreign.iter().map(|entry| (entry, true));
+        let unchanged = inventory
+            .ours
+            .iter()
+            .filter(|(key, _)| !changed.contains(key));
+        for ((user, live), is_foreign) in foreign.chain(unchanged.map(|entry| (entry, false))) {
+            for key in live.uses().into_iter().filter_map(|id| doomed.get(id)) {
+                let (whose, remedy) = if is_foreign {
+                    (
+                        ", which Clusterwright did not create",
+                        format!("Delete {user} first."),
+                    )
+                } else if self.scope.contains(user) {
+                    ("", format!("Keep it in the file while {user} uses it."))
+                } else {
+                    ("", format!("Add `--only {user}`, or apply it all."))
+                };
+                self.refuse(key, format!("{key} is in use by {user}{whose}"), remedy);
+            }
+        }
+    }
+
+    fn refuse(&mut self, key: &Key, message: String, remedy: impl Into<String>) {
+        self.refusals.push(Refusal {
+            key: key.clone(),
+            field: None,
+            message,
+            remedy: remedy.into(),
+        });
+    }
+
+    /// The changes, each after those that it waits for.
+    pub fn changes(&self) -> impl Iterator<Item = &Change> {
+        self.jobs.iter().map(|job| &job.change)
+    }
+
+    /// Whether the cloud already matches, as far as it could be read.
+    pub fn is_empty(&self) -> bool {
+        self.jobs.is_empty()
+    }
+
+    /// Why the plan must not be carried out.
+    pub fn refusals(&self) -> &[Refusal] {
+        &self.refusals
+    }
+
+    /// The kinds that could not be read.
+    pub fn unknown(&self) -> &[Unknown] {
+        &self.unknown
+    }
+}
