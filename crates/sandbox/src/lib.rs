@@ -1,7 +1,14 @@
 //! A rehearsal cloud that speaks the real wire protocols.
 
 pub mod aws;
+pub mod daemon;
+mod error;
+mod files;
 mod kubernetes;
+mod loopback;
 pub mod provider;
+mod tools;
 
+pub use error::{Error, Result};
 pub use kubernetes::simulated::{SimulatedKubernetes, Unreachable};
+pub use tools::{Tools, install_tools, tools_dir};

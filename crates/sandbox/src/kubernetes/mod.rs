@@ -9,4 +9,7 @@ mod balancer;
 mod kubelet;
 mod object;
 mod policy;
+pub(crate) mod real;
+#[cfg(test)]
+mod scripted;
 pub(crate) mod simulated;

@@ -8,6 +8,8 @@ mod scheduler;
 mod selector;
 mod status;
 mod store;
+#[cfg(test)]
+mod tests;
 mod workloads;
 
 use std::collections::BTreeMap;

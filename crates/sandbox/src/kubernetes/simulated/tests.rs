@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use clusterwright_sandbox::SimulatedKubernetes;
+use super::SimulatedKubernetes;
 use serde_json::{Value, json};
 
-use crate::cloud::{ScriptedCloud, machine};
+use crate::kubernetes::scripted::{ScriptedCloud, machine};
 
 const SYSTEM_PODS: &str = "/api/v1/namespaces/kube-system/pods";
 

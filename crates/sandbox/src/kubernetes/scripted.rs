@@ -3,24 +3,24 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard};
 
-use clusterwright_sandbox::provider::{
+use crate::provider::{
     BalancedService, ControlPlane, HostedCluster, KubernetesUser, Machine, Provider,
 };
 
 #[derive(Default)]
-pub struct Script {
-    pub clusters: Vec<HostedCluster>,
-    pub machines: Vec<Machine>,
-    pub started: Vec<Result<ControlPlane, String>>,
-    pub balancers: BTreeMap<String, BalancedService>,
-    pub balancers_are_stuck: bool,
+pub(super) struct Script {
+    pub(super) clusters: Vec<HostedCluster>,
+    pub(super) machines: Vec<Machine>,
+    pub(super) started: Vec<Result<ControlPlane, String>>,
+    pub(super) balancers: BTreeMap<String, BalancedService>,
+    pub(super) balancers_are_stuck: bool,
 }
 
-pub struct ScriptedCloud(Mutex<Script>);
+pub(super) struct ScriptedCloud(Mutex<Script>);
 
 impl ScriptedCloud {
     /// Hosts the cluster `demo`, with two machines and the addons `vpc-cni` and `coredns`.
-    pub fn new() -> Self {
+    pub(super) fn new() -> Self {
         Self(Mutex::new(Script {
             clusters: vec![HostedCluster {
                 id: "c1".into(),
@@ -35,12 +35,12 @@ impl ScriptedCloud {
         }))
     }
 
-    pub fn script(&self) -> MutexGuard<'_, Script> {
+    pub(super) fn script(&self) -> MutexGuard<'_, Script> {
         self.0.lock().unwrap()
     }
 }
 
-pub fn machine(number: u8) -> Machine {
+pub(super) fn machine(number: u8) -> Machine {
     Machine {
         node_name: format!("n{number}"),
         provider_id: format!("aws:///us-west-2a/i-{number}"),

@@ -1,4 +1,0 @@
-//! The sandbox's Kubernetes clusters, on a scripted cloud.
-
-mod cloud;
-mod simulated;
