@@ -27,10 +27,9 @@ pub(super) async fn install(
         .arg("--prefix")
         .arg(&prefix)
         .args(packages.collect::<BTreeSet<_>>())
-        // These keep it out of the user's own package cache and list of environments.
+        // These keep it out of the user's own package cache.
         .env("MAMBA_ROOT_PREFIX", staging.join("root"))
         .env("CONDA_PKGS_DIRS", staging.join("packages"))
-        .env("MAMBA_REGISTER_ENVS", "false")
         .stdin(Stdio::null())
         .kill_on_drop(true)
         .output()

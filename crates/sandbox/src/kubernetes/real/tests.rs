@@ -2,6 +2,7 @@
 
 use std::env;
 
+use rustix::process::{Pid, Signal, kill_process};
 use tokio::process::Command;
 use tokio::task::JoinHandle;
 
@@ -100,6 +101,7 @@ async fn a_cluster_follows_its_cloud() {
     tokens_and_policies_are_checked(&kubectl).await;
     nodes_run_pods_and_drain(&kubectl).await;
     nodes_follow_machines(&kubectl).await;
+    a_program_that_dies_is_restarted(&kubectl).await;
     services_get_balancers(&kubectl).await;
 
     bed.cloud.script().clusters[0].public_endpoint = false;
@@ -209,6 +211,16 @@ async fn nodes_follow_machines(kubectl: &Kubectl<'_>) {
     kubectl
         .await_value("-n kube-system ds,deploy,pdb,pods", "{.items[*].kind}", "")
         .await;
+}
+
+async fn a_program_that_dies_is_restarted(kubectl: &Kubectl<'_>) {
+    let pid_file = kubectl.0.folder.path().join("c1/etcd.pid");
+    let pid = fs::read_to_string(&pid_file).unwrap();
+    kill_process(Pid::from_raw(pid.parse().unwrap()).unwrap(), Signal::KILL).unwrap();
+    kubectl
+        .await_value("deployment/web", "{.status.availableReplicas}", "2")
+        .await;
+    assert_ne!(fs::read_to_string(&pid_file).unwrap(), pid);
 }
 
 async fn services_get_balancers(kubectl: &Kubectl<'_>) {

@@ -159,6 +159,19 @@ async fn a_pod_that_was_not_waited_for_is_lost() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_deployment_tied_to_a_node_ends_with_it() {
+    let bed = Bed::new().await;
+    let spec = json!({"template": {"spec": {"nodeName": "n1"}}});
+    bed.kubernetes.create(
+        "demo",
+        json!({"kind": "Deployment", "metadata": {"name": "web"}, "spec": spec}),
+    );
+    assert_eq!(bed.names("/api/v1/namespaces/default/pods").len(), 1);
+    bed.cloud.script().machines.remove(0);
+    assert_eq!(bed.names("/api/v1/namespaces/default/pods").len(), 0);
+}
+
+#[tokio::test(start_paused = true)]
 async fn two_budgets_make_an_eviction_fail() {
     let bed = Bed::new().await;
     let budget = json!({

@@ -40,7 +40,10 @@ fn scale(store: &mut Store, deployment: &Value) {
     for surplus in pods.iter().skip(wanted) {
         store.delete(Kind::Pod, surplus, None);
     }
-    for _ in pods.len()..wanted {
+    // A pod tied to a missing node is removed at once, so replacing it would never end.
+    let tied_to = deployment["spec"]["template"]["spec"]["nodeName"].as_str();
+    let stranded = tied_to.is_some_and(|node| store.get(Kind::Node, "", node).is_err());
+    for _ in pods.len()..if stranded { 0 } else { wanted } {
         // Real pods belong to a ReplicaSet, for which the Deployment stands in.
         add_pod(store, deployment, "ReplicaSet", None);
     }
