@@ -8,6 +8,7 @@ mod kubernetes;
 mod loopback;
 pub mod provider;
 mod tools;
+mod wire;
 
 pub use error::{Error, Result};
 pub use kubernetes::simulated::{SimulatedKubernetes, Unreachable};

@@ -1,18 +1,41 @@
 //! The sandbox's AWS: one account, every region, behind one endpoint.
+//!
+//! The `gateway` turns a request into a call of one service's handler. Handlers see the account
+//! through a `Scope`, and put whatever takes time on the `timeline`. Nothing runs in the
+//! background: each use of the cloud first plays the events that have fallen due.
 
+mod autoscaling;
+mod catalog;
 pub mod durations;
+mod ec2;
+mod eks;
+mod elb;
+mod gateway;
+mod hosting;
+mod iam;
+mod ids;
+mod inventory;
+mod paging;
 mod quota;
+mod s3;
+mod service;
+mod sts;
+mod tags;
+mod timeline;
+mod world;
 
-use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
 use bytes::Bytes;
-use http::{Request, Response, StatusCode};
+use http::{Request, Response};
 
-use crate::provider::{
-    BalancedService, ControlPlane, HostedCluster, KubernetesUser, Machine, Provider,
-};
+pub use gateway::{Call, is_mutating};
+pub use inventory::Item;
 pub use quota::Quota;
+
+use gateway::Gateway;
+use world::World;
 
 /// The account's id.
 pub const ACCOUNT: &str = "111122223333";
@@ -24,109 +47,117 @@ pub const SECRET_ACCESS_KEY: &str = "sandbox-dummy-secret";
 /// What makes one cloud differ from another.
 #[derive(Debug, Clone, Copy)]
 pub struct Settings {
-    /// Divides every one of the [`durations`].
+    /// Divides every one of the [`durations`]. It must be above zero.
     pub speed: f64,
     /// Seeds the generator of ids.
     pub seed: u64,
-    /// The cloud's time when it is made.
+    /// The cloud's time when it is made. From then on it follows tokio's clock, paused or not.
     pub epoch: SystemTime,
 }
 
-/// A request that the cloud answered.
-#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
-pub struct Call {
-    /// The service, in lower case.
-    pub service: &'static str,
-    /// The operation, such as `CreateVpc`.
-    pub operation: String,
-    /// Whether the operation writes.
-    pub mutating: bool,
-    /// The reply's HTTP status.
-    pub status: u16,
-}
-
-/// A live resource.
-#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
-pub struct Item {
-    /// Its kind.
-    pub kind: &'static str,
-    /// Its id or name.
-    pub id: String,
-    /// Its region, unless it is global.
-    pub region: Option<String>,
-    /// Its tags.
-    pub tags: BTreeMap<String, String>,
-    /// Its configuration.
-    pub detail: serde_json::Value,
-}
-
-/// Whether a request asks for a write. No operation is known yet.
-pub fn is_mutating(_request: &Request<Bytes>) -> bool {
-    false
-}
-
-/// An AWS account that offers no service yet.
+/// An AWS account. Clones share it.
 #[derive(Clone)]
-pub struct AwsCloud {}
+pub struct AwsCloud {
+    epoch: SystemTime,
+    started: tokio::time::Instant,
+    state: Arc<Mutex<State>>,
+}
+
+struct State {
+    gateway: Gateway,
+    world: World,
+}
 
 impl AwsCloud {
     /// Makes an empty account.
-    pub fn new(_settings: Settings) -> Self {
-        Self {}
+    ///
+    /// # Panics
+    ///
+    /// If the speed is not above zero.
+    pub fn new(settings: Settings) -> Self {
+        assert!(settings.speed > 0.0, "the speed must be above zero");
+        let state = State {
+            gateway: Gateway::default(),
+            world: World::new(settings),
+        };
+        Self {
+            epoch: settings.epoch,
+            started: tokio::time::Instant::now(),
+            state: Arc::new(Mutex::new(state)),
+        }
     }
-    /// Answers one request.
-    pub fn handle(&self, _request: Request<Bytes>) -> Response<Bytes> {
-        let mut response = Response::new(Bytes::from_static(b"unknown operation"));
-        *response.status_mut() = StatusCode::BAD_REQUEST;
-        response
+
+    /// Answers one request. The credential scope of its signature names the service and region;
+    /// the signature itself is not verified.
+    pub fn handle(&self, request: Request<Bytes>) -> Response<Bytes> {
+        let State { gateway, world } = &mut *self.up_to_date();
+        gateway.handle(world, &request)
     }
-    /// The calls so far.
+
+    /// The calls so far, oldest first.
     pub fn calls(&self) -> Vec<Call> {
-        Vec::new()
+        self.up_to_date().gateway.calls.clone()
     }
+
     /// The number of calls so far.
     pub fn call_count(&self) -> usize {
-        0
+        self.up_to_date().gateway.calls.len()
     }
-    /// Every live resource.
+
+    /// Every live resource, in the order of kind, region and id.
     pub fn inventory(&self) -> Vec<Item> {
-        Vec::new()
+        inventory::take(&mut self.up_to_date().world)
     }
-    /// Denies an IAM action.
-    pub fn deny(&self, _action: &str) {}
-    /// Denies every write.
-    pub fn deny_writes(&self) {}
+
+    /// Denies an IAM action such as `ec2:CreateVpc` or `eks:Describe*` to every caller.
+    pub fn deny(&self, action: &str) {
+        self.up_to_date()
+            .gateway
+            .denials
+            .actions
+            .push(action.to_owned());
+    }
+
+    /// Denies every mutating operation.
+    pub fn deny_writes(&self) {
+        self.up_to_date().gateway.denials.writes = true;
+    }
+
     /// Lifts all denials.
-    pub fn allow_all(&self) {}
-    /// Changes a quota.
-    pub fn set_quota(&self, _quota: Quota, _limit: usize) {}
-    /// Leaves a detached interface as the VPC CNI does. Returns its id, if the cluster exists.
-    pub fn leave_cni_interface(&self, _cluster_name: &str, _region: &str) -> Option<String> {
-        None
+    pub fn allow_all(&self) {
+        self.up_to_date().gateway.denials = Default::default();
     }
-    /// Starts keeping every request and reply.
-    pub fn record_exchanges(&self) {}
+
+    /// Changes a quota in every region.
+    pub fn set_quota(&self, quota: Quota, limit: usize) {
+        self.up_to_date().world.quotas.set(quota, limit);
+    }
+
+    /// Leaves a detached interface in a cluster's network, as the VPC CNI sometimes does. It keeps
+    /// the cluster's security group from going with the cluster. Returns the interface's id, or
+    /// `None` if there is no such cluster or its subnet is full.
+    pub fn leave_cni_interface(&self, cluster_name: &str, region: &str) -> Option<String> {
+        let place = catalog::Region::named(region)?;
+        eks::leave_cni_interface(&mut self.up_to_date().world.scope(place), cluster_name)
+    }
+
+    /// Starts keeping every request and reply, for `tools/check_wire.py`.
+    pub fn record_exchanges(&self) {
+        self.up_to_date().gateway.exchanges.get_or_insert_default();
+    }
+
     /// The recorded exchanges, one JSON object a line.
     pub fn exchanges_as_json_lines(&self) -> String {
-        String::new()
+        self.up_to_date()
+            .gateway
+            .exchanges
+            .clone()
+            .unwrap_or_default()
     }
-}
 
-impl Provider for AwsCloud {
-    fn clusters(&self) -> Vec<HostedCluster> {
-        Vec::new()
-    }
-    fn control_plane_started(&self, _: &str, _: Result<ControlPlane, String>) {}
-    fn machines(&self, _: &str) -> Vec<Machine> {
-        Vec::new()
-    }
-    fn authenticate(&self, _: &str, _: &str) -> Option<KubernetesUser> {
-        None
-    }
-    fn ensure_load_balancer(&self, cluster: &str, _: &BalancedService) -> Result<String, String> {
-        Err(format!("there is no cluster {cluster}"))
-    }
-    fn delete_load_balancer(&self, _: &str, _: &BalancedService) -> bool {
-        true
+    fn up_to_date(&self) -> MutexGuard<'_, State> {
+        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        state.world.advance_to(self.epoch + self.started.elapsed());
+        state
     }
 }

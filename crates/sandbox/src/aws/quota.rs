@@ -1,5 +1,7 @@
 //! The limits that AWS lets an account raise.
 
+use std::collections::BTreeMap;
+
 /// An adjustable quota. Each starts at the default of a new account.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
@@ -28,4 +30,35 @@ pub enum Quota {
     Roles,
     /// Managed policies attached to one role: 10.
     PoliciesPerRole,
+}
+
+/// The account's quotas.
+#[derive(Default)]
+pub(super) struct Quotas(BTreeMap<Quota, usize>);
+
+impl Quotas {
+    pub(super) fn set(&mut self, quota: Quota, limit: usize) {
+        self.0.insert(quota, limit);
+    }
+
+    pub(super) fn limit(&self, quota: Quota) -> usize {
+        self.0.get(&quota).copied().unwrap_or(match quota {
+            Quota::Vpcs
+            | Quota::InternetGateways
+            | Quota::Addresses
+            | Quota::NatGatewaysPerZone => 5,
+            Quota::SubnetsPerVpc | Quota::RouteTablesPerVpc => 200,
+            Quota::RulesPerSecurityGroup => 60,
+            Quota::Clusters => 100,
+            Quota::NodeGroupsPerCluster => 30,
+            Quota::NodesPerNodeGroup => 450,
+            Quota::Roles => 1000,
+            Quota::PoliciesPerRole => 10,
+        })
+    }
+
+    /// Whether `used` leaves no room for one more.
+    pub(super) fn is_full(&self, quota: Quota, used: usize) -> bool {
+        used >= self.limit(quota)
+    }
 }

@@ -1,0 +1,74 @@
+//! The common instance families, in all their sizes.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+pub(in crate::aws) struct InstanceType {
+    pub(in crate::aws) name: &'static str,
+    /// `x86_64` or `arm64`.
+    pub(in crate::aws) architecture: &'static str,
+    pub(in crate::aws) cpus: u32,
+    pub(in crate::aws) memory_mib: u64,
+    /// On the default network card.
+    pub(in crate::aws) interfaces: u32,
+    pub(in crate::aws) addresses_per_interface: u32,
+    pub(in crate::aws) accelerator: Option<Accelerator>,
+}
+
+pub(in crate::aws) struct Accelerator {
+    /// `AWS` for Neuron devices; any other maker's are GPUs.
+    pub(in crate::aws) maker: &'static str,
+    pub(in crate::aws) model: &'static str,
+    pub(in crate::aws) count: u32,
+}
+
+static TYPES: LazyLock<BTreeMap<&str, InstanceType>> = LazyLock::new(|| {
+    let rows = include_str!("instance_types.txt")
+        .lines()
+        .filter(|line| !line.starts_with('#'));
+    rows.map(|row| InstanceType::from_row(row).expect("the table of instance types is well-formed"))
+        .map(|instance_type| (instance_type.name, instance_type))
+        .collect()
+});
+
+impl InstanceType {
+    pub(in crate::aws) fn named(name: &str) -> Option<&'static Self> {
+        TYPES.get(name)
+    }
+
+    pub(in crate::aws) fn all() -> impl Iterator<Item = &'static Self> {
+        TYPES.values()
+    }
+
+    pub(in crate::aws) fn family(&self) -> &'static str {
+        self.name
+            .split_once('.')
+            .map_or(self.name, |(family, _)| family)
+    }
+
+    /// The most pods that a managed node of this type runs.
+    pub(in crate::aws) fn max_pods(&self) -> u32 {
+        let cap = if self.cpus > 30 { 250 } else { 110 };
+        cap.min(self.interfaces * (self.addresses_per_interface - 1) + 2)
+    }
+
+    fn from_row(row: &'static str) -> Option<Self> {
+        let mut fields = row.split([' ', ':']);
+        Some(Self {
+            name: fields.next()?,
+            architecture: fields.next()?,
+            cpus: fields.next()?.parse().ok()?,
+            memory_mib: fields.next()?.parse().ok()?,
+            interfaces: fields.next()?.parse().ok()?,
+            addresses_per_interface: fields.next()?.parse().ok()?,
+            accelerator: match fields.next() {
+                Some(maker) => Some(Accelerator {
+                    maker,
+                    model: fields.next()?,
+                    count: fields.next()?.parse().ok()?,
+                }),
+                None => None,
+            },
+        })
+    }
+}

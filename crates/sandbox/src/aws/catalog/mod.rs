@@ -1,0 +1,15 @@
+//! What AWS offers to every account: regions, zones, instance types and managed policies.
+
+mod instance_type;
+mod region;
+
+pub(super) use instance_type::InstanceType;
+pub(super) use region::{Region, Zone};
+
+/// Whether AWS has a managed policy of this path and name, such as `service-role/Name`. The list
+/// holds those that clusters commonly use, not all of them.
+pub(super) fn is_managed_policy(path_and_name: &str) -> bool {
+    include_str!("managed_policies.txt")
+        .lines()
+        .any(|line| line == path_and_name)
+}

@@ -1,0 +1,346 @@
+//! Launch templates and their versions.
+
+use std::collections::BTreeMap;
+use std::time::SystemTime;
+
+use serde_json::{Value, json};
+
+use super::kind::{Kind, Maker};
+use super::template_data::TemplateData;
+use super::{Ec2, filter, known};
+use crate::aws::service::{Operation, Reply};
+use crate::aws::tags::{Tags, is_name};
+use crate::aws::world::Scope;
+use crate::wire::{Fault, Params, Protocol};
+
+pub(super) const OPERATIONS: &[Operation] = &[
+    Operation::new(
+        "CreateLaunchTemplate",
+        "LaunchTemplateName LaunchTemplateData VersionDescription ClientToken TagSpecification",
+        create,
+    ),
+    Operation::new(
+        "CreateLaunchTemplateVersion",
+        "LaunchTemplateId LaunchTemplateName LaunchTemplateData VersionDescription SourceVersion ClientToken",
+        create_version,
+    ),
+    Operation::new(
+        "DescribeLaunchTemplates",
+        "LaunchTemplateId LaunchTemplateName Filter MaxResults NextToken",
+        describe,
+    ),
+    Operation::new(
+        "DescribeLaunchTemplateVersions",
+        "LaunchTemplateId LaunchTemplateName LaunchTemplateVersion MinVersion MaxVersion Filter MaxResults NextToken",
+        describe_versions,
+    ),
+    Operation::new(
+        "ModifyLaunchTemplate",
+        "LaunchTemplateId LaunchTemplateName SetDefaultVersion ClientToken",
+        modify,
+    ),
+    Operation::new(
+        "DeleteLaunchTemplate",
+        "LaunchTemplateId LaunchTemplateName",
+        delete,
+    ),
+    Operation::new(
+        "DeleteLaunchTemplateVersions",
+        "LaunchTemplateId LaunchTemplateName LaunchTemplateVersion",
+        delete_versions,
+    ),
+];
+
+pub(super) static KIND: Kind = Kind {
+    name: "launch-template",
+    prefix: "lt",
+    id_parameter: "LaunchTemplateId",
+    id_field: "launchTemplateId",
+    list: "launchTemplates",
+    not_found: "InvalidLaunchTemplateId.NotFound",
+    max_page: 200,
+    filters: &[("launch-template-name", "launchTemplateName")],
+    render,
+};
+
+pub(in crate::aws) struct LaunchTemplate {
+    pub(in crate::aws) name: String,
+    versions: BTreeMap<u32, Version>,
+    default: u32,
+    /// Numbers are not reused after a deletion.
+    versions_made: u32,
+    created: SystemTime,
+}
+
+struct Version {
+    data: TemplateData,
+    description: Option<String>,
+    created: SystemTime,
+}
+
+impl LaunchTemplate {
+    fn latest(&self) -> u32 {
+        self.versions
+            .keys()
+            .next_back()
+            .copied()
+            .unwrap_or(self.default)
+    }
+
+    /// The number of an existing version, given as a number, `$Latest` or `$Default`.
+    pub(in crate::aws) fn resolve(&self, version: &str) -> Result<u32, Fault> {
+        let number = match version {
+            "$Latest" => Some(self.latest()),
+            "$Default" => Some(self.default),
+            number => number.parse().ok(),
+        };
+        number
+            .filter(|number| self.versions.contains_key(number))
+            .ok_or_else(|| {
+                Fault::new(
+                    "InvalidLaunchTemplateId.VersionNotFound",
+                    format!("Could not find launch template version {version}"),
+                )
+            })
+    }
+
+    pub(in crate::aws) fn data(&self, version: u32) -> Option<&TemplateData> {
+        self.versions.get(&version).map(|version| &version.data)
+    }
+
+    pub(in crate::aws) fn add_version(
+        &mut self,
+        data: TemplateData,
+        description: Option<String>,
+        now: SystemTime,
+    ) -> u32 {
+        self.versions_made += 1;
+        self.versions.insert(
+            self.versions_made,
+            Version {
+                data,
+                description,
+                created: now,
+            },
+        );
+        self.versions_made
+    }
+
+    pub(super) fn all_versions(&self) -> Value {
+        self.versions
+            .iter()
+            .map(|(number, version)| (number.to_string(), version.data.describe()))
+            .collect()
+    }
+
+    fn describe_version(&self, id: &str, number: u32) -> Value {
+        let version = &self.versions[&number];
+        json!({
+            "launchTemplateId": id,
+            "launchTemplateName": self.name,
+            "versionNumber": number,
+            "versionDescription": version.description,
+            "defaultVersion": number == self.default,
+            "createTime": Protocol::iso_time(version.created),
+            "launchTemplateData": version.data.describe(),
+        })
+    }
+}
+
+impl Ec2 {
+    pub(in crate::aws) fn remove_launch_template(&mut self, id: &str) {
+        self.launch_templates.remove(id);
+        self.ledger.remove(id);
+    }
+}
+
+fn render(scope: &Scope, id: &str) -> Value {
+    let template = &scope.ec2.launch_templates[id];
+    json!({
+        "launchTemplateName": template.name,
+        "defaultVersionNumber": template.default,
+        "latestVersionNumber": template.latest(),
+        "createTime": Protocol::iso_time(template.created),
+    })
+}
+
+/// The id of a visible template, given either its id or its name.
+pub(in crate::aws) fn find(
+    scope: &Scope,
+    id: Option<&str>,
+    name: Option<&str>,
+) -> Result<String, Fault> {
+    match (id, name) {
+        (Some(id), None) => KIND.require(scope, id).map(|()| id.to_owned()),
+        (None, Some(name)) => {
+            let mut templates = scope.ec2.launch_templates.iter();
+            let found = templates
+                .find(|(id, template)| template.name == name && KIND.require(scope, id).is_ok());
+            found.map(|(id, _)| id.clone()).ok_or_else(|| {
+                let message = format!(
+                    "The specified launch template, with template name {name}, does not exist."
+                );
+                Fault::new("InvalidLaunchTemplateName.NotFoundException", message)
+            })
+        }
+        _ => Err(Fault::new(
+            "InvalidParameterCombination",
+            "Specify either a launch template's ID or its name, but not both.",
+        )),
+    }
+}
+
+fn read_id(scope: &Scope, params: Params) -> Result<String, Fault> {
+    find(
+        scope,
+        params.text("LaunchTemplateId"),
+        params.text("LaunchTemplateName"),
+    )
+}
+
+fn insert(scope: &mut Scope, name: &str, first: Version, tags: Tags, by: Maker) -> String {
+    let id = KIND.register(scope, tags, by);
+    let template = LaunchTemplate {
+        name: name.to_owned(),
+        versions: [(1, first)].into(),
+        default: 1,
+        versions_made: 1,
+        created: scope.now,
+    };
+    scope.ec2.launch_templates.insert(id.clone(), template);
+    id
+}
+
+/// Adds a template on behalf of another service.
+pub(in crate::aws) fn add(scope: &mut Scope, name: &str, data: TemplateData, tags: Tags) -> String {
+    insert(
+        scope,
+        name,
+        Version {
+            data,
+            description: None,
+            created: scope.now,
+        },
+        tags,
+        Maker::Aws,
+    )
+}
+
+fn create(scope: &mut Scope, params: Params) -> Reply {
+    let (name, tags) = (
+        params.required("LaunchTemplateName")?,
+        KIND.read_tags(params)?,
+    );
+    if name.len() < 3 || !is_name(name, 128, "().-/_") {
+        let message = "A launch template name must be between 3 and 128 characters, and may contain letters, numbers, and the following characters: - ( ) . / _.";
+        return Err(Fault::new(
+            "InvalidLaunchTemplateName.MalformedException",
+            message,
+        ));
+    }
+    if scope
+        .ec2
+        .launch_templates
+        .values()
+        .any(|template| template.name == name)
+    {
+        return Err(Fault::new(
+            "InvalidLaunchTemplateName.AlreadyExistsException",
+            "Launch template name already in use.",
+        ));
+    }
+    let first = Version {
+        data: TemplateData::read(params)?,
+        description: params.owned("VersionDescription"),
+        created: scope.now,
+    };
+    let id = insert(scope, name, first, tags, Maker::Caller);
+    Ok(json!({"launchTemplate": KIND.describe(scope, &id)}))
+}
+
+fn create_version(scope: &mut Scope, params: Params) -> Reply {
+    let (id, mut data) = (read_id(scope, params)?, TemplateData::read(params)?);
+    let template = known(&mut scope.ec2.launch_templates, &id);
+    if let Some(source) = params.text("SourceVersion") {
+        data.inherit(&template.versions[&template.resolve(source)?].data);
+    }
+    let number = template.add_version(data, params.owned("VersionDescription"), scope.now);
+    Ok(json!({"launchTemplateVersion": template.describe_version(&id, number)}))
+}
+
+fn describe(scope: &mut Scope, params: Params) -> Reply {
+    let mut ids = params.texts("LaunchTemplateId");
+    for name in params.texts("LaunchTemplateName") {
+        ids.push(find(scope, None, Some(&name))?);
+    }
+    KIND.describe_among(scope, params, &ids)
+}
+
+fn describe_versions(scope: &mut Scope, params: Params) -> Reply {
+    let id = read_id(scope, params)?;
+    let template = &scope.ec2.launch_templates[&id];
+    let wanted = params.texts("LaunchTemplateVersion");
+    let wanted = wanted
+        .iter()
+        .map(|version| template.resolve(version))
+        .collect::<Result<Vec<_>, _>>()?;
+    let range = params.parsed("MinVersion")?.unwrap_or(0)
+        ..=params.parsed("MaxVersion")?.unwrap_or(u32::MAX);
+    let numbers = template
+        .versions
+        .keys()
+        .filter(|number| range.contains(*number) && (wanted.is_empty() || wanted.contains(number)));
+    let newest_first = numbers.map(|number| (format!("{:010}", u32::MAX - number), *number));
+    let fields = &[("is-default-version", "defaultVersion")];
+    let page = filter::page(params, 200, fields, newest_first, |number| {
+        template.describe_version(&id, number)
+    })?;
+    Ok(json!({"launchTemplateVersionSet": page.items, "nextToken": page.next}))
+}
+
+fn modify(scope: &mut Scope, params: Params) -> Reply {
+    let id = read_id(scope, params)?;
+    let template = known(&mut scope.ec2.launch_templates, &id);
+    template.default = template.resolve(params.required("SetDefaultVersion")?)?;
+    Ok(json!({"launchTemplate": KIND.describe(scope, &id)}))
+}
+
+/// EC2 lets a template go while groups still use it.
+fn delete(scope: &mut Scope, params: Params) -> Reply {
+    let id = read_id(scope, params)?;
+    let reply = json!({"launchTemplate": KIND.describe(scope, &id)});
+    scope.ec2.remove_launch_template(&id);
+    Ok(reply)
+}
+
+fn delete_versions(scope: &mut Scope, params: Params) -> Reply {
+    let id = read_id(scope, params)?;
+    let template = known(&mut scope.ec2.launch_templates, &id);
+    let numbers = params
+        .texts("LaunchTemplateVersion")
+        .iter()
+        .map(|text| text.parse())
+        .collect::<Result<Vec<u32>, _>>();
+    let numbers = numbers.map_err(|_| Fault::invalid("A version to delete must be a number."))?;
+    let (mut deleted, mut refused) = (Vec::new(), Vec::new());
+    for number in numbers {
+        let mut outcome = json!({"launchTemplateId": id, "launchTemplateName": template.name, "versionNumber": number});
+        let (code, message) = if number == template.default {
+            ("unexpectedError", "The default version cannot be deleted.")
+        } else if template.versions.remove(&number).is_none() {
+            (
+                "launchTemplateVersionDoesNotExist",
+                "The launch template version does not exist.",
+            )
+        } else {
+            deleted.push(outcome);
+            continue;
+        };
+        outcome["responseError"] = json!({"code": code, "message": message});
+        refused.push(outcome);
+    }
+    Ok(json!({
+        "successfullyDeletedLaunchTemplateVersionSet": deleted,
+        "unsuccessfullyDeletedLaunchTemplateVersionSet": refused,
+    }))
+}

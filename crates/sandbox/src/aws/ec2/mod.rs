@@ -1,0 +1,153 @@
+//! EC2 and VPC. Each file holds one kind of resource; `kind` has what they share.
+
+mod address;
+mod filter;
+pub(super) mod instance;
+pub(super) mod interface;
+mod internet_gateway;
+mod kind;
+pub(super) mod launch_template;
+mod nat_gateway;
+mod offering;
+mod route_table;
+pub(super) mod security_group;
+pub(super) mod security_rule;
+pub(super) mod subnet;
+mod tagging;
+pub(super) mod template_data;
+mod volume;
+mod vpc;
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::inventory::Item;
+use super::service::Service;
+use super::tags::Tags;
+use super::world::Scope;
+use crate::wire::{Fault, Protocol};
+use kind::{Entry, Kind};
+
+pub(super) static SERVICE: Service = Service {
+    name: "ec2",
+    signing_name: "ec2",
+    version: Some("2016-11-15"),
+    protocol: Protocol::Ec2("http://ec2.amazonaws.com/doc/2016-11-15/"),
+    invalid: "InvalidParameterValue",
+    operations: &[
+        vpc::OPERATIONS,
+        subnet::OPERATIONS,
+        internet_gateway::OPERATIONS,
+        address::OPERATIONS,
+        nat_gateway::OPERATIONS,
+        route_table::OPERATIONS,
+        security_group::OPERATIONS,
+        security_rule::OPERATIONS,
+        interface::OPERATIONS,
+        launch_template::OPERATIONS,
+        instance::OPERATIONS,
+        volume::OPERATIONS,
+        tagging::OPERATIONS,
+        offering::OPERATIONS,
+    ],
+};
+
+/// One region's resources, by id.
+#[derive(Default)]
+pub(super) struct Ec2 {
+    /// An entry for every resource in the other maps.
+    ledger: BTreeMap<String, Entry>,
+    pub(super) vpcs: BTreeMap<String, vpc::Vpc>,
+    pub(super) subnets: BTreeMap<String, subnet::Subnet>,
+    /// The VPC that each is attached to.
+    internet_gateways: BTreeMap<String, Option<String>>,
+    addresses: BTreeMap<String, address::Address>,
+    nat_gateways: BTreeMap<String, nat_gateway::NatGateway>,
+    route_tables: BTreeMap<String, route_table::RouteTable>,
+    pub(super) security_groups: BTreeMap<String, security_group::SecurityGroup>,
+    pub(super) security_rules: BTreeMap<String, security_rule::Rule>,
+    pub(super) interfaces: BTreeMap<String, interface::Interface>,
+    pub(super) launch_templates: BTreeMap<String, launch_template::LaunchTemplate>,
+    pub(super) instances: BTreeMap<String, instance::Instance>,
+    volumes: BTreeMap<String, volume::Volume>,
+}
+
+impl Ec2 {
+    /// The tags of a resource that exists.
+    pub(super) fn tags(&self, id: &str) -> &Tags {
+        &self.ledger[id].tags
+    }
+
+    /// Whether a resource is alive and can be deleted apart from any other.
+    fn stands_alone(&self, id: &str) -> bool {
+        !(self.security_rules.contains_key(id)
+            || self
+                .route_tables
+                .get(id)
+                .is_some_and(|table| table.is_main())
+            || self
+                .security_groups
+                .get(id)
+                .is_some_and(|group| group.is_default())
+            || self
+                .nat_gateways
+                .get(id)
+                .is_some_and(|gateway| gateway.is_dead())
+            || self
+                .instances
+                .get(id)
+                .is_some_and(|instance| instance.state == instance::State::Terminated))
+    }
+}
+
+pub(super) fn inventory(scope: &Scope) -> Vec<Item> {
+    let entries = scope
+        .ec2
+        .ledger
+        .iter()
+        .filter(|(id, _)| scope.ec2.stands_alone(id));
+    entries
+        .map(|(id, entry)| {
+            let mut detail = entry.kind.describe(scope, id);
+            if let Some(template) = scope.ec2.launch_templates.get(id) {
+                detail["versions"] = template.all_versions();
+            }
+            if scope.ec2.vpcs.contains_key(id) {
+                vpc::add_belongings(scope, id, &mut detail);
+            }
+            Item::new(entry.kind.name, id, &entry.tags, detail)
+        })
+        .collect()
+}
+
+/// Brings the reply of a create call up to date, for a caller that repeats its client token.
+pub(super) fn refreshed(scope: &Scope, mut reply: Value) -> Value {
+    let kinds: [(&str, &Kind); 2] = [
+        ("natGateway", &nat_gateway::KIND),
+        ("routeTable", &route_table::KIND),
+    ];
+    for (member, kind) in kinds {
+        if let Some(id) = reply[member][kind.id_field]
+            .as_str()
+            .filter(|id| scope.ec2.ledger.contains_key(*id))
+        {
+            reply[member] = kind.describe(scope, id);
+        }
+    }
+    reply
+}
+
+fn dependency_violation(kind: &str, id: &str) -> Fault {
+    Fault::new(
+        "DependencyViolation",
+        format!("The {kind} '{id}' has dependencies and cannot be deleted."),
+    )
+}
+
+/// A resource that the ledger has vouched for.
+fn known<'a, T>(resources: &'a mut BTreeMap<String, T>, id: &str) -> &'a mut T {
+    resources
+        .get_mut(id)
+        .expect("every entry in the ledger has its resource")
+}

@@ -1,0 +1,212 @@
+//! What a region offers: zones and instance types.
+
+use serde_json::{Value, json};
+
+use super::filter;
+use crate::aws::catalog::{InstanceType, Zone};
+use crate::aws::service::{Operation, Reply};
+use crate::aws::world::Scope;
+use crate::wire::{Fault, Params};
+
+pub(super) const OPERATIONS: &[Operation] = &[
+    Operation::new(
+        "DescribeAvailabilityZones",
+        "ZoneName ZoneId AllAvailabilityZones Filter",
+        describe_zones,
+    ),
+    Operation::new(
+        "DescribeInstanceTypes",
+        "InstanceType Filter MaxResults NextToken",
+        describe_types,
+    ),
+    Operation::new(
+        "DescribeInstanceTypeOfferings",
+        "LocationType Filter MaxResults NextToken",
+        describe_offerings,
+    ),
+];
+
+/// The zone that a create call names, by name or by id.
+pub(super) fn read_zone(scope: &Scope, params: Params) -> Result<Option<Zone>, Fault> {
+    let (name, id) = (
+        params.text("AvailabilityZone"),
+        params.text("AvailabilityZoneId"),
+    );
+    if name.is_some() && id.is_some() {
+        return Err(Fault::new(
+            "InvalidParameterCombination",
+            "Specify either a zone's name or its ID, not both",
+        ));
+    }
+    let Some(wanted) = name.or(id) else {
+        return Ok(None);
+    };
+    let zone = scope
+        .region
+        .zones()
+        .into_iter()
+        .find(|zone| name == Some(&zone.name) || id == Some(&zone.id));
+    zone.map(Some).ok_or_else(|| {
+        Fault::invalid(format!(
+            "Value ({wanted}) for parameter availabilityZone is invalid."
+        ))
+    })
+}
+
+fn describe_zones(scope: &mut Scope, params: Params) -> Reply {
+    let fields = &[
+        ("zone-name", "zoneName"),
+        ("zone-id", "zoneId"),
+        ("zone-type", "zoneType"),
+        ("state", "zoneState"),
+        ("region-name", "regionName"),
+        ("opt-in-status", "optInStatus"),
+    ];
+    let (names, ids, mut zones) = (
+        params.texts("ZoneName"),
+        params.texts("ZoneId"),
+        scope.region.zones(),
+    );
+    zones.retain(|zone| {
+        (names.is_empty() && ids.is_empty()) || names.contains(&zone.name) || ids.contains(&zone.id)
+    });
+    let exists = |wanted: &&String| {
+        zones
+            .iter()
+            .any(|zone| zone.name == **wanted || zone.id == **wanted)
+    };
+    if let Some(unknown) = names.iter().chain(&ids).find(|wanted| !exists(wanted)) {
+        return Err(Fault::invalid(format!(
+            "Invalid availability zone: [{unknown}]"
+        )));
+    }
+    let page = filter::page(
+        params,
+        usize::MAX,
+        fields,
+        zones.iter().map(|zone| (&zone.name, zone)),
+        |zone| {
+            json!({
+                "zoneName": zone.name,
+                "zoneId": zone.id,
+                "zoneState": "available",
+                "zoneType": if zone.local { "local-zone" } else { "availability-zone" },
+                "optInStatus": if zone.local { "opted-in" } else { "opt-in-not-required" },
+                "regionName": scope.region.name,
+            })
+        },
+    )?;
+    Ok(json!({"availabilityZoneInfo": page.items}))
+}
+
+fn describe_type(instance_type: &InstanceType) -> Value {
+    let mut description = json!({
+        "instanceType": instance_type.name,
+        "supportedUsageClasses": ["on-demand", "spot"],
+        "processorInfo": {"supportedArchitectures": [instance_type.architecture]},
+        "vCpuInfo": {"defaultVCpus": instance_type.cpus},
+        "memoryInfo": {"sizeInMiB": instance_type.memory_mib},
+        "networkInfo": {
+            "maximumNetworkInterfaces": instance_type.interfaces,
+            "ipv4AddressesPerInterface": instance_type.addresses_per_interface,
+            "defaultNetworkCardIndex": 0,
+            "networkCards": [{"networkCardIndex": 0, "maximumNetworkInterfaces": instance_type.interfaces}],
+        },
+    });
+    match &instance_type.accelerator {
+        Some(device) if device.maker == "AWS" => {
+            description["neuronInfo"] =
+                json!({"neuronDevices": [{"name": device.model, "count": device.count}]});
+        }
+        Some(gpu) => {
+            description["gpuInfo"] = json!({"gpus": [{"name": gpu.model, "manufacturer": gpu.maker, "count": gpu.count}]});
+        }
+        None => {}
+    }
+    description
+}
+
+fn describe_types(_: &mut Scope, params: Params) -> Reply {
+    let fields = &[
+        ("instance-type", "instanceType"),
+        (
+            "processor-info.supported-architecture",
+            "processorInfo.supportedArchitectures",
+        ),
+        ("vcpu-info.default-vcpus", "vCpuInfo.defaultVCpus"),
+        ("memory-info.size-in-mib", "memoryInfo.sizeInMiB"),
+        ("supported-usage-class", "supportedUsageClasses"),
+    ];
+    let mut names = params.texts("InstanceType");
+    names.sort();
+    names.dedup();
+    let unknown: Vec<_> = names
+        .iter()
+        .map(String::as_str)
+        .filter(|name| InstanceType::named(name).is_none())
+        .collect();
+    if !unknown.is_empty() {
+        let message = format!(
+            "The following supplied instance types do not exist: [{}]",
+            unknown.join(", ")
+        );
+        return Err(Fault::new("InvalidInstanceType", message));
+    }
+    let types: Vec<_> = match names.as_slice() {
+        [] => InstanceType::all().collect(),
+        names => names
+            .iter()
+            .filter_map(|name| InstanceType::named(name))
+            .collect(),
+    };
+    let page = filter::page(
+        params,
+        100,
+        fields,
+        types.into_iter().map(|each| (each.name, each)),
+        describe_type,
+    )?;
+    Ok(json!({"instanceTypeSet": page.items, "nextToken": page.next}))
+}
+
+fn describe_offerings(scope: &mut Scope, params: Params) -> Reply {
+    let kinds = ["region", "availability-zone", "availability-zone-id"];
+    let kind = params.one_of("LocationType", &kinds)?.unwrap_or("region");
+    // The whole table has thousands of rows, so plain names narrow it before anything is rendered.
+    let by_type = params
+        .list("Filter")
+        .find(|filter| filter.text("Name") == Some("instance-type"));
+    let names = by_type
+        .map(|filter| filter.texts("Value"))
+        .filter(|names| !names.concat().contains(['*', '?']));
+    let types = InstanceType::all().filter(|each| {
+        names
+            .as_ref()
+            .is_none_or(|names| names.iter().any(|name| name == each.name))
+    });
+    let zones = scope.region.zones();
+    let mut offerings = Vec::new();
+    for instance_type in types {
+        let offering = zones.iter().filter(|zone| zone.offers(instance_type));
+        let locations = match kind {
+            "region" => vec![scope.region.name],
+            "availability-zone" => offering.map(|zone| zone.name.as_str()).collect(),
+            _ => offering.map(|zone| zone.id.as_str()).collect(),
+        };
+        let name = instance_type.name;
+        offerings.extend(
+            locations
+                .into_iter()
+                .map(|location| (format!("{name} {location}"), (name, location))),
+        );
+    }
+    let fields = &[("instance-type", "instanceType"), ("location", "location")];
+    let page = filter::page(
+        params,
+        1000,
+        fields,
+        offerings,
+        |(name, location)| json!({"instanceType": name, "locationType": kind, "location": location}),
+    )?;
+    Ok(json!({"instanceTypeOfferingSet": page.items, "nextToken": page.next}))
+}

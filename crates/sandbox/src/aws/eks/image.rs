@@ -1,0 +1,316 @@
+//! What a node group's machines are made from: image, instance types and the user's template.
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::version::Version;
+use crate::aws::catalog::InstanceType;
+use crate::aws::ec2::launch_template;
+use crate::aws::ec2::template_data::TemplateData;
+use crate::aws::world::Scope;
+use crate::wire::{Fault, Params};
+
+const CUSTOM: &str = "CUSTOM";
+const AMI_TYPES: [&str; 17] = [
+    CUSTOM,
+    "AL2_x86_64",
+    "AL2_x86_64_GPU",
+    "AL2_ARM_64",
+    "AL2023_x86_64_STANDARD",
+    "AL2023_ARM_64_STANDARD",
+    "AL2023_x86_64_NEURON",
+    "AL2023_x86_64_NVIDIA",
+    "AL2023_ARM_64_NVIDIA",
+    "BOTTLEROCKET_ARM_64",
+    "BOTTLEROCKET_x86_64",
+    "BOTTLEROCKET_ARM_64_FIPS",
+    "BOTTLEROCKET_x86_64_FIPS",
+    "BOTTLEROCKET_ARM_64_NVIDIA",
+    "BOTTLEROCKET_x86_64_NVIDIA",
+    "BOTTLEROCKET_ARM_64_NVIDIA_FIPS",
+    "BOTTLEROCKET_x86_64_NVIDIA_FIPS",
+];
+
+#[derive(Clone)]
+pub(super) struct Image {
+    pub(super) ami_type: &'static str,
+    pub(super) release: String,
+    /// As the request gave them, which is empty if the template names the type.
+    pub(super) listed_types: Vec<String>,
+    pub(super) instance_types: Vec<&'static InstanceType>,
+    pub(super) disk_size: Option<usize>,
+    pub(super) template: Option<Template>,
+}
+
+/// One version of the user's launch template.
+#[derive(Clone)]
+pub(super) struct Template {
+    pub(super) id: String,
+    pub(super) name: String,
+    pub(super) version: u32,
+    data: TemplateData,
+}
+
+impl Template {
+    fn read(scope: &Scope, params: Params) -> Result<Option<Self>, Fault> {
+        if !params.has("launchTemplate") {
+            return Ok(None);
+        }
+        let wanted = params.child("launchTemplate");
+        let from_ec2 = super::cluster_config::from_ec2;
+        let id = launch_template::find(scope, wanted.text("id"), wanted.text("name"))
+            .map_err(from_ec2)?;
+        let template = &scope.ec2.launch_templates[&id];
+        let version = template
+            .resolve(wanted.text("version").unwrap_or("$Default"))
+            .map_err(from_ec2)?;
+        let data = template
+            .data(version)
+            .cloned()
+            .unwrap_or(TemplateData(json!({})));
+        let forbidden = [
+            "IamInstanceProfile",
+            "InstanceInitiatedShutdownBehavior",
+            "HibernationOptions",
+        ];
+        let has_subnet = data
+            .params()
+            .list("NetworkInterface")
+            .any(|interface| interface.has("SubnetId"));
+        if let Some(member) = forbidden
+            .into_iter()
+            .find(|member| data.params().has(member))
+            .or(has_subnet.then_some("SubnetId"))
+        {
+            return Err(Fault::invalid(format!(
+                "Launch template {id} should not specify {member}."
+            )));
+        }
+        Ok(Some(Self {
+            name: template.name.clone(),
+            id,
+            version,
+            data,
+        }))
+    }
+
+    fn text(&self, member: &str) -> Option<&str> {
+        self.data.params().text(member)
+    }
+}
+
+impl Image {
+    /// The image of a new node group.
+    pub(super) fn read(scope: &Scope, params: Params, kubernetes: &Version) -> Result<Self, Fault> {
+        if params
+            .text("amiType")
+            .is_some_and(|name| name.starts_with("WINDOWS"))
+        {
+            return Err(Fault::not_modelled("Windows nodes"));
+        }
+        let template = Template::read(scope, params)?;
+        let is_custom = template
+            .as_ref()
+            .is_some_and(|template| template.text("ImageId").is_some());
+        let ami_type = params
+            .one_of("amiType", &AMI_TYPES)?
+            .unwrap_or(if is_custom {
+                CUSTOM
+            } else {
+                "AL2023_x86_64_STANDARD"
+            });
+        if ami_type.starts_with("AL2_") && !kubernetes.has_amazon_linux_2 {
+            return Err(Fault::invalid(format!(
+                "AMI Type {ami_type} is only supported for kubernetes versions 1.32 or earlier"
+            )));
+        }
+        let disk_size = match (params.within("diskSize", 1..=16384)?, &template) {
+            (Some(_), Some(_)) => {
+                return Err(Fault::invalid(
+                    "Disk size must be specified within the launch template.",
+                ));
+            }
+            (None, Some(_)) => None,
+            (size, None) => size.or(Some(20)),
+        };
+        let mut listed_types = params.texts("instanceTypes");
+        if listed_types.is_empty()
+            && template
+                .as_ref()
+                .is_none_or(|template| template.text("InstanceType").is_none())
+        {
+            listed_types.push("t3.medium".to_owned());
+        }
+        Self {
+            ami_type,
+            release: String::new(),
+            listed_types,
+            instance_types: Vec::new(),
+            disk_size,
+            template,
+        }
+        .completed(params, kubernetes)
+    }
+
+    /// The image that a version update asks for.
+    pub(super) fn updated(
+        &self,
+        scope: &Scope,
+        params: Params,
+        kubernetes: &Version,
+    ) -> Result<Self, Fault> {
+        let template = match (Template::read(scope, params)?, &self.template) {
+            (None, current) => current.clone(),
+            (Some(new), Some(current)) if new.id == current.id => Some(new),
+            _ => {
+                return Err(Fault::invalid(
+                    "The launch template must be the one that the node group was created with.",
+                ));
+            }
+        };
+        Self {
+            template,
+            ..self.clone()
+        }
+        .completed(params, kubernetes)
+    }
+
+    /// Works out the release and instance types, and checks that the parts fit together.
+    fn completed(mut self, params: Params, kubernetes: &Version) -> Result<Self, Fault> {
+        let in_template = |member| {
+            self.template
+                .as_ref()
+                .and_then(|template| template.text(member))
+        };
+        let release = match (in_template("ImageId"), self.ami_type) {
+            (Some(image), CUSTOM) if !params.has("version") && !params.has("releaseVersion") => {
+                image.to_owned()
+            }
+            (Some(_), _) => {
+                return Err(Fault::invalid(
+                    "You cannot specify an AMI type, version or release version when the launch template has an image ID.",
+                ));
+            }
+            (None, CUSTOM) => {
+                return Err(Fault::invalid(
+                    "The AMI type CUSTOM needs a launch template with an image ID.",
+                ));
+            }
+            (None, _) => self.read_release(params, kubernetes)?,
+        };
+        let names = match (in_template("InstanceType"), self.listed_types.as_slice()) {
+            (Some(name), []) => vec![name],
+            (None, listed @ [_, ..]) => listed.iter().map(String::as_str).collect(),
+            _ => {
+                return Err(Fault::invalid(
+                    "Instance types must be specified either in the launch template or in the request, but not both.",
+                ));
+            }
+        };
+        let types = names.into_iter().map(|name| {
+            let instance_type = InstanceType::named(name);
+            let instance_type = instance_type.ok_or_else(|| {
+                Fault::invalid(format!(
+                    "The following supplied instance types do not exist: [{name}]"
+                ))
+            })?;
+            if self.ami_type != CUSTOM
+                && self.ami_type.contains("ARM_64") != (instance_type.architecture == "arm64")
+            {
+                return Err(Fault::invalid(format!(
+                    "[{name}] is not a valid instance type for requested amiType {}",
+                    self.ami_type
+                )));
+            }
+            Ok(instance_type)
+        });
+        self.instance_types = types.collect::<Result<_, _>>()?;
+        self.release = release;
+        Ok(self)
+    }
+
+    fn read_release(&self, params: Params, kubernetes: &Version) -> Result<String, Fault> {
+        let (latest, prefix) = if self.is_bottlerocket() {
+            ("1.50.0-80378023".to_owned(), "1.".to_owned())
+        } else {
+            (
+                format!("{}-20251120", kubernetes.patch),
+                format!("{}.", kubernetes.name),
+            )
+        };
+        match params.owned("releaseVersion") {
+            Some(release) if !release.starts_with(&prefix) => Err(Fault::invalid(format!(
+                "Requested release version {release} is not valid for kubernetes version {}.",
+                kubernetes.name
+            ))),
+            release => Ok(release.unwrap_or(latest)),
+        }
+    }
+
+    fn is_bottlerocket(&self) -> bool {
+        self.ami_type.starts_with("BOTTLEROCKET")
+    }
+
+    pub(super) fn is_custom(&self) -> bool {
+        self.ami_type == CUSTOM
+    }
+
+    /// What differs between two images that need different machines.
+    pub(super) fn revision(&self) -> (&str, Option<u32>) {
+        (
+            &self.release,
+            self.template.as_ref().map(|template| template.version),
+        )
+    }
+
+    /// What is wrong with the user data, which EKS notices only when it merges in its own.
+    pub(super) fn user_data_problem(&self) -> Option<&'static str> {
+        let user_data = self.template.as_ref()?.data.user_data()?;
+        match user_data
+            .to_lowercase()
+            .contains("content-type: multipart/mixed")
+        {
+            true if self.is_bottlerocket() => Some("User data was not in the TOML format."),
+            false if self.ami_type.starts_with("AL2") => {
+                Some("User data was not in the MIME multipart format.")
+            }
+            _ => None,
+        }
+    }
+
+    /// The data of EKS's own launch template, which is the user's with the gaps filled.
+    pub(super) fn launch_data(&self, profile: &str, cluster_group: &str) -> TemplateData {
+        let mut data = self
+            .template
+            .as_ref()
+            .map_or(TemplateData(json!({})), |template| template.data.clone());
+        if data.security_groups().is_empty() {
+            data.0["SecurityGroupId"] = json!([cluster_group]);
+        }
+        if !data.params().has("BlockDeviceMapping") {
+            let device = if self.is_bottlerocket() {
+                "/dev/xvdb"
+            } else {
+                "/dev/xvda"
+            };
+            let ebs = json!({"VolumeSize": self.disk_size.unwrap_or(20), "VolumeType": "gp3"});
+            data.0["BlockDeviceMapping"] = json!([{"DeviceName": device, "Ebs": ebs}]);
+        }
+        if !self.is_custom() {
+            let digest = hex::encode(Sha256::digest(format!(
+                "{} {}",
+                self.ami_type, self.release
+            )));
+            data.0["ImageId"] = format!("ami-0{}", &digest[..16]).into();
+        }
+        data.0["IamInstanceProfile"] = json!({"Name": profile});
+        data
+    }
+
+    pub(super) fn describe_template(&self) -> Option<Value> {
+        let template = self.template.as_ref()?;
+        Some(
+            json!({"id": template.id, "name": template.name, "version": template.version.to_string()}),
+        )
+    }
+}

@@ -1,0 +1,124 @@
+//! Bearer tokens. One is a presigned call of STS's GetCallerIdentity that names the cluster.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime};
+
+use aws_lc_rs::hmac;
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use sha2::{Digest, Sha256};
+use url::{Host, Position, Url};
+
+use crate::aws::catalog::Region;
+use crate::aws::sts::{self, Caller};
+use crate::aws::world::Scope;
+use crate::provider::KubernetesUser;
+use crate::wire::rest;
+
+/// Whatever `X-Amz-Expires` says, and whatever the cloud's speed.
+const LIFE: Duration = Duration::from_secs(15 * 60);
+const CLOCK_SKEW: Duration = Duration::from_secs(5 * 60);
+const SIGNED_HEADERS: &str = "host;x-k8s-aws-id";
+
+pub(in crate::aws) fn authenticate(
+    scope: &Scope,
+    cluster: &str,
+    token: &str,
+) -> Option<KubernetesUser> {
+    let cluster = scope.eks.clusters.get(cluster)?;
+    let caller = verify(scope, &cluster.name, token)?;
+    let entry = cluster.entries.get(&caller.principal_arn)?;
+    if entry.principal_id != caller.principal_id || scope.now < entry.effective {
+        return None;
+    }
+    let session = caller.session_name.unwrap_or_default();
+    let name = entry
+        .username
+        .replace("{{SessionName}}", &session.replace('@', "-"))
+        .replace("{{SessionNameRaw}}", &session);
+    let policies = entry
+        .policies
+        .values()
+        .filter_map(|policy| policy.group(scope.now));
+    Some(KubernetesUser {
+        name,
+        groups: entry.groups.iter().cloned().chain(policies).collect(),
+    })
+}
+
+fn is_sts(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        Some(Host::Domain("localhost")) => true,
+        Some(Host::Domain(host)) => {
+            let regional = host
+                .strip_prefix("sts.")
+                .and_then(|rest| rest.split_once('.'));
+            let regional = regional.is_some_and(|(name, domain)| {
+                Region::named(name).is_some_and(|region| region.domain() == domain)
+            });
+            url.scheme() == "https" && (regional || host == "sts.amazonaws.com")
+        }
+        None => false,
+    }
+}
+
+/// Who signed the token, if STS would accept it for this cluster now.
+fn verify(scope: &Scope, cluster_name: &str, token: &str) -> Option<Caller> {
+    let url = BASE64_URL_SAFE_NO_PAD
+        .decode(token.strip_prefix("k8s-aws-v1.")?)
+        .ok()?;
+    let url = Url::parse(str::from_utf8(&url).ok()?).ok()?;
+    let mut query: BTreeMap<String, String> = url.query_pairs().into_owned().collect();
+    let signature = hex::decode(query.remove("X-Amz-Signature")?).ok()?;
+    let field = |name: &str| query.get(name).map(String::as_str);
+    let (access_key, credential_scope) = field("X-Amz-Credential")?.split_once('/')?;
+    let date = field("X-Amz-Date")?;
+    let signed: SystemTime = date.parse::<jiff::Timestamp>().ok()?.into();
+    let well_formed = is_sts(&url)
+        && url.path() == "/"
+        && field("Action")? == "GetCallerIdentity"
+        && field("Version")? == "2011-06-15"
+        && field("X-Amz-Algorithm")? == "AWS4-HMAC-SHA256"
+        && field("X-Amz-SignedHeaders")? == SIGNED_HEADERS
+        && field("X-Amz-Expires")?.parse::<u64>().ok()? <= LIFE.as_secs()
+        && credential_scope.starts_with(date.get(..8)?)
+        && credential_scope.ends_with("/sts/aws4_request");
+    if !well_formed || scope.now > signed + LIFE || signed > scope.now + CLOCK_SKEW {
+        return None;
+    }
+
+    let sha256 = |text: &str| hex::encode(Sha256::digest(text));
+    let pairs: Vec<_> = query
+        .iter()
+        .map(|(name, value)| format!("{}={}", rest::encode(name), rest::encode(value)))
+        .collect();
+    let host = &url[Position::BeforeHost..Position::AfterPort];
+    let canonical = format!(
+        "GET\n/\n{}\nhost:{host}\nx-k8s-aws-id:{cluster_name}\n\n{SIGNED_HEADERS}\n{}",
+        pairs.join("&"),
+        sha256("")
+    );
+    let to_sign = format!(
+        "AWS4-HMAC-SHA256\n{date}\n{credential_scope}\n{}",
+        sha256(&canonical)
+    );
+    let secret = scope
+        .sessions
+        .secret(access_key, field("X-Amz-Security-Token"), scope.now)
+        .ok()?;
+    let root = hmac::Key::new(hmac::HMAC_SHA256, format!("AWS4{secret}").as_bytes());
+    let derive = |key: hmac::Key, part: &str| {
+        hmac::Key::new(
+            hmac::HMAC_SHA256,
+            hmac::sign(&key, part.as_bytes()).as_ref(),
+        )
+    };
+    hmac::verify(
+        &credential_scope.split('/').fold(root, derive),
+        to_sign.as_bytes(),
+        &signature,
+    )
+    .ok()?;
+    Some(sts::holder(scope, access_key))
+}

@@ -1,0 +1,87 @@
+//! Who may call. Policies are not evaluated: every known caller may do whatever is not denied.
+
+use bytes::Bytes;
+use http::{Request, StatusCode};
+
+use super::routing::Route;
+use crate::aws::service::Operation;
+use crate::aws::sts::{self, Rejection};
+use crate::aws::world::Scope;
+use crate::wire::{Fault, Protocol, rest};
+
+pub(super) fn check_credentials(
+    scope: &Scope,
+    protocol: Protocol,
+    request: &Request<Bytes>,
+) -> Result<(), Fault> {
+    let token = rest::header(request, "x-amz-security-token");
+    let Err(rejection) = scope.sessions.secret(scope.access_key, token, scope.now) else {
+        return Ok(());
+    };
+    let invalid = "The security token included in the request is invalid.";
+    let expired = "The security token included in the request is expired";
+    let forbidden = |code, message| Fault::new(code, message).with_status(StatusCode::FORBIDDEN);
+    Err(match (rejection, protocol) {
+        (Rejection::Unknown, Protocol::Ec2(_)) => Fault::new(
+            "AuthFailure",
+            "AWS was not able to validate the provided access credentials",
+        )
+        .with_status(StatusCode::UNAUTHORIZED),
+        (Rejection::Unknown, Protocol::Query(_)) => forbidden("InvalidClientTokenId", invalid),
+        (Rejection::Unknown, Protocol::RestJson) => {
+            forbidden("UnrecognizedClientException", invalid)
+        }
+        (Rejection::Unknown, Protocol::RestXml(_)) => forbidden(
+            "InvalidAccessKeyId",
+            "The AWS Access Key Id you provided does not exist in our records.",
+        ),
+        (Rejection::Expired, Protocol::Ec2(_)) => {
+            Fault::new("RequestExpired", "Request has expired.")
+        }
+        (Rejection::Expired, Protocol::Query(_)) => forbidden("ExpiredToken", expired),
+        (Rejection::Expired, Protocol::RestJson) => forbidden("ExpiredTokenException", expired),
+        (Rejection::Expired, Protocol::RestXml(_)) => {
+            Fault::new("ExpiredToken", "The provided token has expired.")
+        }
+    })
+}
+
+/// What tests have forbidden.
+#[derive(Default)]
+pub(in crate::aws) struct Denials {
+    pub(in crate::aws) actions: Vec<String>,
+    pub(in crate::aws) writes: bool,
+}
+
+impl Denials {
+    pub(super) fn check(
+        &self,
+        scope: &Scope,
+        route: &Route,
+        operation: &Operation,
+    ) -> Result<(), Fault> {
+        let action = format!("{}:{}", route.service.signing_name, operation.action);
+        let covers = |pattern: &String| match pattern.strip_suffix('*') {
+            Some(prefix) => action.starts_with(prefix),
+            None => action == *pattern,
+        };
+        let denied = (self.writes && route.is_mutating()) || self.actions.iter().any(covers);
+        // No policy can deny GetCallerIdentity.
+        if !denied || operation.name == "GetCallerIdentity" {
+            return Ok(());
+        }
+        let message = format!(
+            "User: {} is not authorized to perform: {action} because no identity-based policy allows the {action} action",
+            sts::caller(scope).arn
+        );
+        let fault = match route.service.protocol {
+            Protocol::Ec2(_) => Fault::new(
+                "UnauthorizedOperation",
+                format!("You are not authorized to perform this operation. {message}"),
+            ),
+            Protocol::Query(_) | Protocol::RestXml(_) => Fault::new("AccessDenied", message),
+            Protocol::RestJson => Fault::new("AccessDeniedException", message),
+        };
+        Err(fault.with_status(StatusCode::FORBIDDEN))
+    }
+}

@@ -1,0 +1,66 @@
+//! The cloud as its Kubernetes clusters see it.
+
+use super::world::Scope;
+use super::{AwsCloud, eks, elb};
+use crate::provider::{
+    BalancedService, ControlPlane, HostedCluster, KubernetesUser, Machine, Provider,
+};
+
+impl AwsCloud {
+    fn in_region_of<T>(&self, cluster: &str, act: impl FnOnce(&mut Scope) -> T) -> Option<T> {
+        let world = &mut self.up_to_date().world;
+        let mut regions = world.regions_in_use().into_iter();
+        let region =
+            regions.find(|region| world.scope(region).eks.clusters.contains_key(cluster))?;
+        Some(act(&mut world.scope(region)))
+    }
+
+    fn in_each_region<T>(&self, mut act: impl FnMut(&mut Scope) -> T) -> Vec<T> {
+        let world = &mut self.up_to_date().world;
+        let regions = world.regions_in_use().into_iter();
+        regions
+            .map(|region| act(&mut world.scope(region)))
+            .collect()
+    }
+}
+
+impl Provider for AwsCloud {
+    fn clusters(&self) -> Vec<HostedCluster> {
+        self.in_each_region(|scope| eks::hosted_clusters(scope))
+            .concat()
+    }
+
+    fn control_plane_started(&self, cluster: &str, outcome: Result<ControlPlane, String>) {
+        self.in_region_of(cluster, |scope| {
+            eks::control_plane_started(scope, cluster, outcome)
+        });
+    }
+
+    fn machines(&self, cluster: &str) -> Vec<Machine> {
+        self.in_region_of(cluster, |scope| eks::machines(scope, cluster))
+            .unwrap_or_default()
+    }
+
+    fn authenticate(&self, cluster: &str, token: &str) -> Option<KubernetesUser> {
+        self.in_region_of(cluster, |scope| eks::authenticate(scope, cluster, token))?
+    }
+
+    fn ensure_load_balancer(
+        &self,
+        cluster: &str,
+        service: &BalancedService,
+    ) -> Result<String, String> {
+        self.in_region_of(cluster, |scope| {
+            elb::ensure_for_service(scope, cluster, service)
+        })
+        .ok_or_else(|| format!("there is no cluster {cluster}"))?
+        .map_err(|fault| fault.message)
+    }
+
+    fn delete_load_balancer(&self, _cluster: &str, service: &BalancedService) -> bool {
+        // The balancer is named after the Service's UID, and may have outlived its cluster.
+        !self
+            .in_each_region(|scope| elb::delete_for_service(scope, service))
+            .contains(&false)
+    }
+}

@@ -1,0 +1,97 @@
+//! A listing of everything in the account, for tests to compare.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::tags::Tags;
+use super::world::World;
+use super::{autoscaling, ec2, eks, elb};
+
+/// A live resource.
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
+pub struct Item {
+    /// One of `vpc`, `subnet`, `internet-gateway`, `elastic-ip`, `natgateway`, `route-table`,
+    /// `security-group`, `network-interface`, `launch-template`, `instance`, `volume`, `cluster`,
+    /// `nodegroup`, `addon`, `access-entry`, `auto-scaling-group`, `load-balancer`,
+    /// `target-group`, `role`, `policy`, `instance-profile`, `bucket` and `object`.
+    pub kind: &'static str,
+    /// Its id or name. What belongs to a cluster or bucket has that name and a slash in front.
+    pub id: String,
+    /// Its region. IAM's resources have none.
+    pub region: Option<String>,
+    /// Its tags.
+    pub tags: BTreeMap<String, String>,
+    /// Its configuration, mostly as the service describes it, without tags, times and tokens.
+    pub detail: Value,
+}
+
+impl Item {
+    pub(super) fn new(
+        kind: &'static str,
+        id: impl Into<String>,
+        tags: &Tags,
+        mut detail: Value,
+    ) -> Self {
+        if let Value::Object(members) = &mut detail {
+            members.retain(|key, _| !matches!(key.as_str(), "tags" | "tagSet" | "Tags"));
+        }
+        remove_incidentals(&mut detail);
+        Self {
+            kind,
+            id: id.into(),
+            region: None,
+            tags: tags.clone(),
+            detail,
+        }
+    }
+
+    pub(super) fn in_region(self, region: &str) -> Self {
+        Self {
+            region: Some(region.to_owned()),
+            ..self
+        }
+    }
+}
+
+const INCIDENTALS: [&str; 10] = [
+    "associatedAt",
+    "attachTime",
+    "clientRequestToken",
+    "CreateDate",
+    "createdAt",
+    "CreatedTime",
+    "createTime",
+    "launchTime",
+    "modifiedAt",
+    "UpdateDate",
+];
+
+fn remove_incidentals(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(remove_incidentals),
+        Value::Object(members) => {
+            members.retain(|key, member| !member.is_null() && !INCIDENTALS.contains(&key.as_str()));
+            members.values_mut().for_each(remove_incidentals);
+        }
+        _ => {}
+    }
+}
+
+pub(super) fn take(world: &mut World) -> Vec<Item> {
+    let mut items = world.iam.inventory();
+    items.extend(world.s3.inventory());
+    for region in world.regions_in_use() {
+        let scope = world.scope(region);
+        let services = [
+            ec2::inventory,
+            eks::inventory,
+            autoscaling::inventory,
+            elb::inventory,
+        ];
+        let regional = services.iter().flat_map(|list| list(&scope));
+        items.extend(regional.map(|item| item.in_region(region.name)));
+    }
+    items.sort_by(|a, b| (a.kind, &a.region, &a.id).cmp(&(b.kind, &b.region, &b.id)));
+    items
+}

@@ -1,0 +1,134 @@
+//! Buckets.
+
+use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
+
+use bytes::Bytes;
+use http::{Request, StatusCode};
+use serde_json::json;
+
+use super::configuration::{Configuration, TAGS};
+use super::object::Object;
+use super::{Answer, empty, find};
+use crate::aws::inventory::Item;
+use crate::aws::service::Operation;
+use crate::aws::tags::{Tags, is_name};
+use crate::aws::world::Scope;
+use crate::wire::{Fault, Params};
+
+pub(super) const OPERATIONS: &[Operation] = &[
+    Operation::http(
+        "CreateBucket",
+        "PUT /bucket",
+        "CreateBucketConfiguration.LocationConstraint CreateBucketConfiguration.Tags x-amz-acl x-amz-object-ownership",
+        create,
+    ),
+    Operation::http("HeadBucket", "HEAD /bucket", "", head).allowed_by("ListBucket"),
+    Operation::http("DeleteBucket", "DELETE /bucket", "", delete),
+];
+
+pub(super) struct Bucket {
+    pub(super) region: &'static str,
+    pub(super) configuration: Configuration,
+    pub(super) objects: BTreeMap<String, Object>,
+    /// Whether anything was written under versioning. Versions cannot be read or deleted here,
+    /// but they keep the bucket from being deleted.
+    pub(super) has_versions: bool,
+}
+
+impl Bucket {
+    pub(super) fn items(&self, name: &str) -> Vec<Item> {
+        let bucket = Item::new(
+            "bucket",
+            name,
+            &self.configuration.tags,
+            json!(self.configuration),
+        );
+        let objects = self.objects.iter().map(|(key, object)| {
+            let detail =
+                json!({"bucket": name, "key": key, "size": object.body.len(), "etag": object.etag});
+            Item::new("object", format!("{name}/{key}"), &Tags::new(), detail)
+        });
+        objects
+            .chain([bucket])
+            .map(|item| item.in_region(self.region))
+            .collect()
+    }
+}
+
+fn is_bucket_name(name: &str) -> bool {
+    name.len() >= 3
+        && is_name(name, 63, ".-")
+        && name == name.to_ascii_lowercase()
+        && name == name.trim_matches(['.', '-'])
+        && !name.contains("..")
+        && name.parse::<Ipv4Addr>().is_err()
+}
+
+fn create(scope: &mut Scope, params: Params, _: &Request<Bytes>) -> Answer {
+    let (name, region) = (params.required("Bucket")?, scope.region.name);
+    if !is_bucket_name(name) {
+        return Err(Fault::new(
+            "InvalidBucketName",
+            "The specified bucket is not valid.",
+        ));
+    }
+    params.one_of("x-amz-acl", &["private"])?;
+    params.one_of("x-amz-object-ownership", &["BucketOwnerEnforced"])?;
+    let settings = params.child("CreateBucketConfiguration");
+    let tags = TAGS.read_pairs(settings.child("Tags"), "Tag")?;
+    match settings.text("LocationConstraint") {
+        Some("us-east-1") => {
+            return Err(Fault::new(
+                "InvalidLocationConstraint",
+                "The specified location-constraint is not valid",
+            ));
+        }
+        constraint if constraint.unwrap_or("us-east-1") != region => {
+            let message = format!(
+                "The {} location constraint is incompatible for the region specific endpoint this request was sent to.",
+                constraint.unwrap_or("unspecified")
+            );
+            return Err(Fault::new("IllegalLocationConstraintException", message));
+        }
+        _ => {}
+    }
+    match scope.s3.buckets.get(name) {
+        // Only in us-east-1 does creating one's own bucket again succeed.
+        Some(bucket) if bucket.region == "us-east-1" && region == "us-east-1" => {}
+        Some(_) => {
+            let message = "Your previous request to create the named bucket succeeded and you already own it.";
+            return Err(
+                Fault::new("BucketAlreadyOwnedByYou", message).with_status(StatusCode::CONFLICT)
+            );
+        }
+        None => {
+            let bucket = Bucket {
+                region,
+                configuration: Configuration::new(tags),
+                objects: BTreeMap::new(),
+                has_versions: false,
+            };
+            scope.s3.buckets.insert(name.to_owned(), bucket);
+        }
+    }
+    empty(StatusCode::OK)
+}
+
+fn head(scope: &mut Scope, params: Params, _: &Request<Bytes>) -> Answer {
+    find(scope, params)?;
+    empty(StatusCode::OK)
+}
+
+fn delete(scope: &mut Scope, params: Params, _: &Request<Bytes>) -> Answer {
+    let bucket = find(scope, params)?;
+    if bucket.has_versions || !bucket.objects.is_empty() {
+        return Err(Fault::new(
+            "BucketNotEmpty",
+            "The bucket you tried to delete is not empty",
+        )
+        .with_status(StatusCode::CONFLICT));
+    }
+    scope.s3.buckets.remove(params.required("Bucket")?);
+    empty(StatusCode::NO_CONTENT)
+}

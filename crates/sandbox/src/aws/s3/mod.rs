@@ -1,0 +1,103 @@
+//! S3, addressed path-style.
+
+mod bucket;
+mod configuration;
+mod object;
+mod request;
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use http::{HeaderValue, Request, Response, StatusCode};
+use serde_json::Value;
+
+use super::ACCOUNT;
+use super::inventory::Item;
+use super::service::Service;
+use super::world::Scope;
+use crate::wire::{Fault, Params};
+use bucket::Bucket;
+pub(super) use request::{check_accepted, parse, route};
+
+pub(super) static SERVICE: Service = Service {
+    name: "s3",
+    signing_name: "s3",
+    version: None,
+    protocol: crate::wire::Protocol::RestXml("http://s3.amazonaws.com/doc/2006-03-01/"),
+    invalid: "InvalidArgument",
+    operations: &[
+        bucket::OPERATIONS,
+        configuration::OPERATIONS,
+        object::OPERATIONS,
+    ],
+};
+
+type Answer = Result<Response<Bytes>, Fault>;
+
+#[derive(Default)]
+pub(super) struct S3 {
+    buckets: BTreeMap<String, Bucket>,
+}
+
+impl S3 {
+    pub(super) fn inventory(&self) -> Vec<Item> {
+        self.buckets
+            .iter()
+            .flat_map(|(name, bucket)| bucket.items(name))
+            .collect()
+    }
+}
+
+/// Tells the caller where the bucket is, which it needs most when it was refused.
+pub(super) fn add_bucket_region(s3: &S3, request: &Request<Bytes>, response: &mut Response<Bytes>) {
+    if let Some(bucket) = s3.buckets.get(request::bucket_and_key(request).0) {
+        response.headers_mut().insert(
+            "x-amz-bucket-region",
+            HeaderValue::from_static(bucket.region),
+        );
+    }
+}
+
+/// The request's bucket, if the request came to its region and expects its owner.
+fn find<'a>(scope: &'a mut Scope, params: Params) -> Result<&'a mut Bucket, Fault> {
+    let name = params.required("Bucket")?;
+    let bucket = scope.s3.buckets.get_mut(name).ok_or_else(|| {
+        not_found("NoSuchBucket", "The specified bucket does not exist")
+            .with_member("BucketName", name.into())
+    })?;
+    if bucket.region != scope.region.name {
+        let message = "The bucket you are attempting to access must be addressed using the specified \
+                       endpoint. Please send all future requests to this endpoint.";
+        return Err(
+            Fault::new("PermanentRedirect", message).with_status(StatusCode::MOVED_PERMANENTLY)
+        );
+    }
+    if params
+        .text("x-amz-expected-bucket-owner")
+        .is_some_and(|owner| owner != ACCOUNT)
+    {
+        return Err(Fault::new("AccessDenied", "Access Denied").with_status(StatusCode::FORBIDDEN));
+    }
+    Ok(bucket)
+}
+
+fn not_found(code: &'static str, message: &str) -> Fault {
+    Fault::new(code, message).with_status(StatusCode::NOT_FOUND)
+}
+
+fn malformed_xml() -> Fault {
+    Fault::new(
+        "MalformedXML",
+        "The XML you provided was not well-formed or did not validate against our published schema",
+    )
+}
+
+fn document(root: &str, content: Value) -> Answer {
+    Ok(SERVICE.protocol.reply(root, content, ""))
+}
+
+fn empty(status: StatusCode) -> Answer {
+    let mut response = Response::default();
+    *response.status_mut() = status;
+    Ok(response)
+}

@@ -1,0 +1,178 @@
+//! STS: who a caller is, and sessions of roles.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime};
+
+use http::StatusCode;
+use serde_json::json;
+
+use super::service::{Operation, Reply, Service};
+use super::tags::is_name;
+use super::world::Scope;
+use super::{ACCESS_KEY_ID, ACCOUNT, SECRET_ACCESS_KEY};
+use crate::wire::{Fault, Params, Protocol};
+
+pub(super) static SERVICE: Service = Service {
+    name: "sts",
+    signing_name: "sts",
+    version: Some("2011-06-15"),
+    protocol: Protocol::Query("https://sts.amazonaws.com/doc/2011-06-15/"),
+    invalid: "ValidationError",
+    operations: &[&[
+        Operation::new("GetCallerIdentity", "", get_caller_identity),
+        Operation::new(
+            "AssumeRole",
+            "RoleArn RoleSessionName DurationSeconds",
+            assume_role,
+        ),
+    ]],
+};
+
+/// Whoever holds an access key.
+#[derive(Clone)]
+pub(super) struct Caller {
+    /// The ARN that STS reports. For a session it lacks the role's path.
+    pub(super) arn: String,
+    /// The ARN of the user or role.
+    pub(super) principal_arn: String,
+    /// The hidden id of the user or role.
+    pub(super) principal_id: String,
+    pub(super) session_name: Option<String>,
+}
+
+/// The sessions that AssumeRole has issued, by access key.
+#[derive(Default)]
+pub(super) struct Sessions(BTreeMap<String, Session>);
+
+struct Session {
+    caller: Caller,
+    secret: String,
+    token: String,
+    expires: SystemTime,
+}
+
+pub(super) enum Rejection {
+    Unknown,
+    Expired,
+}
+
+impl Sessions {
+    /// The secret of an access key that is valid with this session token.
+    pub(super) fn secret(
+        &self,
+        access_key: &str,
+        token: Option<&str>,
+        now: SystemTime,
+    ) -> Result<&str, Rejection> {
+        if access_key == ACCESS_KEY_ID && token.is_none_or(str::is_empty) {
+            return Ok(SECRET_ACCESS_KEY);
+        }
+        match self
+            .0
+            .get(access_key)
+            .filter(|session| token == Some(&session.token))
+        {
+            Some(session) if now < session.expires => Ok(&session.secret),
+            Some(_) => Err(Rejection::Expired),
+            None => Err(Rejection::Unknown),
+        }
+    }
+}
+
+/// The account's only IAM user.
+pub(super) fn user(scope: &Scope) -> Caller {
+    let arn = scope.global_arn("iam", "user/sandbox");
+    Caller {
+        principal_arn: arn.clone(),
+        arn,
+        principal_id: "AIDASANDBOXDUMMYUSER0".to_owned(),
+        session_name: None,
+    }
+}
+
+/// The holder of an access key that [`Sessions::secret`] has accepted.
+pub(super) fn holder(scope: &Scope, access_key: &str) -> Caller {
+    scope
+        .sessions
+        .0
+        .get(access_key)
+        .map_or_else(|| user(scope), |session| session.caller.clone())
+}
+
+/// Who made the current request.
+pub(super) fn caller(scope: &Scope) -> Caller {
+    holder(scope, scope.access_key)
+}
+
+impl Caller {
+    fn user_id(&self) -> String {
+        match &self.session_name {
+            Some(session) => format!("{}:{session}", self.principal_id),
+            None => self.principal_id.clone(),
+        }
+    }
+}
+
+fn get_caller_identity(scope: &mut Scope, _: Params) -> Reply {
+    let caller = caller(scope);
+    Ok(json!({"Account": ACCOUNT, "Arn": caller.arn, "UserId": caller.user_id()}))
+}
+
+fn assume_role(scope: &mut Scope, params: Params) -> Reply {
+    let (role_arn, session_name) = (
+        params.required("RoleArn")?,
+        params.required("RoleSessionName")?,
+    );
+    if session_name.len() < 2 || !is_name(session_name, 64, "_+=,.@-") {
+        return Err(Fault::invalid(
+            "The roleSessionName must have 2 to 64 characters that match [\\w+=,.@-]*",
+        ));
+    }
+    let assumer = caller(scope);
+    let trusted = [
+        ACCOUNT,
+        &scope.global_arn("iam", "root"),
+        &assumer.principal_arn,
+        "*",
+    ];
+    let role = scope.iam.propagated_role(role_arn, scope.now);
+    let role = role.filter(|role| {
+        trusted
+            .iter()
+            .any(|principal| role.trusts("AWS", principal, scope.now))
+    });
+    let role = role.ok_or_else(|| {
+        let message = format!(
+            "User: {} is not authorized to perform: sts:AssumeRole on resource: {role_arn}",
+            assumer.arn
+        );
+        Fault::new("AccessDenied", message).with_status(StatusCode::FORBIDDEN)
+    })?;
+    let seconds = params
+        .within("DurationSeconds", 900..=role.max_session_seconds)?
+        .unwrap_or(3600);
+    let number = scope.sessions.0.len();
+    let session = Session {
+        caller: Caller {
+            arn: scope.global_arn("sts", &format!("assumed-role/{}/{session_name}", role.name)),
+            principal_arn: role.arn.clone(),
+            principal_id: role.id.clone(),
+            session_name: Some(session_name.to_owned()),
+        },
+        secret: format!("sandbox-dummy-secret-{number}"),
+        token: format!("sandbox/dummy+token{number}=="),
+        expires: scope.now + Duration::from_secs(seconds as u64),
+    };
+    let access_key = format!("SANDBOXDUMMYSESSION{number}");
+    let reply = json!({
+        "Credentials": {
+            "AccessKeyId": access_key,
+            "SecretAccessKey": session.secret,
+            "SessionToken": session.token,
+            "Expiration": Protocol::iso_time(session.expires),
+        },
+        "AssumedRoleUser": {"AssumedRoleId": session.caller.user_id(), "Arn": session.caller.arn},
+    });
+    scope.sessions.0.insert(access_key, session);
+    Ok(reply)
+}
