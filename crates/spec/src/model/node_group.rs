@@ -71,6 +71,15 @@ pub struct Sizes {
     pub desired: Option<u32>,
 }
 
+/// How many of a group's nodes an update may take away at once.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum MaxUnavailable {
+    /// This many, from 1 to 100.
+    Nodes(u32),
+    /// This share of them, from 1 to 100.
+    Percent(u32),
+}
+
 /// Keeps pods off a node unless they tolerate it.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Taint {

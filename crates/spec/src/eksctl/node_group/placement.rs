@@ -1,0 +1,180 @@
+//! Which subnets a group's machines go in.
+
+use std::collections::HashSet;
+
+use crate::eksctl::network;
+use crate::reader::Field;
+use crate::rules::{Invalid, aws, ensure};
+use crate::{NatMode, Network, NewNetwork, Sizes, SubnetChoice};
+
+/// AWS keeps this many addresses of each subnet.
+const RESERVED_ADDRESSES: u32 = 5;
+/// The most zones that are chosen when the file lists none.
+const CHOSEN_ZONES: usize = 3;
+
+/// Where one group goes.
+pub(super) struct Place {
+    pub private: bool,
+    pub zones: Vec<String>,
+    pub subnets: Vec<String>,
+}
+
+/// What the file says of the cluster's public subnets, or of its private ones.
+struct Tier<'n> {
+    /// Their keys and ids.
+    names: HashSet<&'n str>,
+    /// Their zones, if the file gives every one.
+    zones: Option<HashSet<&'n str>>,
+}
+
+impl<'n> Tier<'n> {
+    fn existing(subnets: &'n [SubnetChoice]) -> Self {
+        let names = subnets.iter().flat_map(|s| s.id.iter().chain([&s.name]));
+        Self {
+            names: names.map(String::as_str).collect(),
+            zones: subnets
+                .iter()
+                .map(|subnet| subnet.zone.as_deref())
+                .collect(),
+        }
+    }
+
+    fn new(zones: &'n [String]) -> Self {
+        Self {
+            names: HashSet::new(),
+            zones: (!zones.is_empty()).then(|| zones.iter().map(String::as_str).collect()),
+        }
+    }
+}
+
+/// Checks groups against the cluster's network.
+pub(super) struct Placement<'n> {
+    network: &'n Network,
+    region: Option<&'n str>,
+    public: Tier<'n>,
+    private: Tier<'n>,
+}
+
+impl<'n> Placement<'n> {
+    pub fn new(network: &'n Network, region: Option<&'n str>) -> Self {
+        let (public, private) = match network {
+            Network::New(vpc) => (Tier::new(&vpc.zones), Tier::new(&vpc.zones)),
+            Network::Existing(vpc) => (Tier::existing(&vpc.public), Tier::existing(&vpc.private)),
+        };
+        Self {
+            network,
+            region,
+            public,
+            private,
+        }
+    }
+
+    pub fn read(&self, group: &Field<'_>, sizes: Option<Sizes>) -> Place {
+        let (zones, subnets) = (group.get("availabilityZones"), group.get("subnets"));
+        subnets.excludes(&zones, "keep one of the two");
+        let private_field = group.get("privateNetworking");
+        let private = private_field.flag().unwrap_or(false);
+        let place = Place {
+            private,
+            zones: network::zones(&zones, self.region),
+            subnets: subnets.distinct(|item| self.subnet(item, private)),
+        };
+
+        let (tier, tier_name, _) = self.tiers(private);
+        match self.network {
+            Network::New(vpc) => check_new_vpc(group, vpc, &place, sizes),
+            Network::Existing(_) if tier.names.is_empty() => {
+                let has_other_tier = !self.tiers(!private).0.names.is_empty();
+                if has_other_tier && !subnets.is_set() {
+                    private_field.error(
+                        format!("is {private}, but `vpc.subnets` has no {tier_name} subnets"),
+                        format!(
+                            "set `privateNetworking: {}`, or list {tier_name} subnets",
+                            !private
+                        ),
+                    );
+                }
+                return place;
+            }
+            Network::Existing(_) => {}
+        }
+        for item in zones.items() {
+            let zone = item.peek().unwrap_or_default().to_ascii_lowercase();
+            let is_covered = tier
+                .zones
+                .as_ref()
+                .is_none_or(|zones| zones.contains(&*zone));
+            if place.zones.contains(&zone) && !is_covered {
+                item.reject(Invalid::new(
+                    format!("is a zone where the cluster has no {tier_name} subnet"),
+                    "choose among the zones of the top-level `availabilityZones` or of `vpc.subnets`",
+                ));
+            }
+        }
+        place
+    }
+
+    /// The tier that a group uses, its name, and the other tier.
+    fn tiers(&self, private: bool) -> (&Tier<'n>, &'static str, &Tier<'n>) {
+        if private {
+            (&self.private, "private", &self.public)
+        } else {
+            (&self.public, "public", &self.private)
+        }
+    }
+
+    fn subnet(&self, item: &Field<'_>, private: bool) -> Option<String> {
+        let (own, _, other) = self.tiers(private);
+        item.checked(|name| {
+            ensure(
+                matches!(self.network, Network::Existing(_)),
+                "cannot name a subnet of a VPC that is made with the cluster",
+                "use the group's `availabilityZones`, or list existing subnets under `vpc.subnets`",
+            )?;
+            if own.names.contains(name) {
+                return Ok(());
+            }
+            if other.names.contains(name) {
+                ensure(
+                    private,
+                    "is a private subnet",
+                    "set `privateNetworking: true`",
+                )?;
+                item.warn(
+                    "is a public subnet, although `privateNetworking` is on",
+                    "name a private subnet, or turn `privateNetworking` off",
+                );
+                return Ok(());
+            }
+            // A group may use a subnet of the VPC that the control plane does not.
+            ensure(
+                aws::resource_id("subnet", name).is_ok(),
+                "is neither a key of `vpc.subnets` nor a subnet's id",
+                "use one of those keys, or an id like `subnet-0123456789abcdef0`",
+            )
+        })
+    }
+}
+
+fn check_new_vpc(group: &Field<'_>, vpc: &NewNetwork, place: &Place, sizes: Option<Sizes>) {
+    if place.private && vpc.nat == NatMode::Disable {
+        group.get("privateNetworking").error(
+            "puts the nodes where they cannot reach AWS to join, because `vpc.nat.gateway` is `Disable`",
+            "use `Single` or `HighlyAvailable`, or turn `privateNetworking` off",
+        );
+    }
+
+    let Some(sizes) = sizes else { return };
+    let mut counts = [place.zones.len(), vpc.zones.len()].into_iter();
+    let subnets = counts.find(|&count| count > 0).unwrap_or(CHOSEN_ZONES) as u32;
+    // The range is split into 8 subnets, or into 16 for more than four zones.
+    let prefix = vpc.cidr.prefix_len() + if vpc.zones.len() > 4 { 4 } else { 3 };
+    let room = subnets * ((1 << (32 - prefix)) - RESERVED_ADDRESSES);
+    let nodes = sizes.desired.unwrap_or(sizes.min);
+    if nodes > room {
+        group.error(
+            format!("starts with {nodes} nodes, but its subnets have {room} addresses"),
+            "make `vpc.cidr` larger or the group smaller; each pod takes an address too",
+        );
+    }
+}

@@ -1,0 +1,124 @@
+//! A group's `iam` section.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::reader::Field;
+use crate::rules::aws;
+use crate::{AddonPolicy, ManagedRole, NodeRole};
+
+/// IAM's limit on a role's inline policies, which does not count white space.
+const MAX_INLINE_CHARACTERS: usize = 10_240;
+
+const ADDON_POLICIES: [(&str, AddonPolicy); 13] = [
+    ("albIngress", AddonPolicy::LoadBalancerController),
+    ("appMesh", AddonPolicy::AppMesh),
+    ("appMeshPreview", AddonPolicy::AppMeshPreview),
+    ("autoScaler", AddonPolicy::AutoScaler),
+    (
+        "awsLoadBalancerController",
+        AddonPolicy::LoadBalancerController,
+    ),
+    ("certManager", AddonPolicy::CertManager),
+    ("cloudWatch", AddonPolicy::CloudWatch),
+    ("ebs", AddonPolicy::Ebs),
+    ("efs", AddonPolicy::Efs),
+    ("externalDNS", AddonPolicy::ExternalDns),
+    ("fsx", AddonPolicy::Fsx),
+    ("imageBuilder", AddonPolicy::ImageBuilder),
+    ("xRay", AddonPolicy::XRay),
+];
+
+pub(super) fn read(iam: &Field<'_>, region: Option<&str>, blocks_pods: bool) -> NodeRole {
+    let supplied = iam.get("instanceRoleARN");
+    // The other fields describe a role to make, so none of them goes with a supplied one.
+    let describing = |field: &Field<'_>| {
+        field.excludes(
+            &supplied,
+            "remove one of the two; a role that you supply is never changed",
+        );
+    };
+    let [name, arns, inline, boundary] = [
+        "instanceRoleName",
+        "attachPolicyARNs",
+        "attachPolicy",
+        "instanceRolePermissionsBoundary",
+    ]
+    .map(|name| iam.get(name));
+    [&name, &arns, &inline, &boundary]
+        .into_iter()
+        .for_each(describing);
+
+    let addons = iam.get("withAddonPolicies");
+    let mut addon_policies = BTreeSet::new();
+    for (name, policy) in ADDON_POLICIES {
+        let field = addons.get(name);
+        if field.flag() != Some(true) {
+            continue;
+        }
+        addon_policies.insert(policy);
+        describing(&field);
+        if blocks_pods {
+            field.error(
+                "grants pods permissions that `disablePodIMDS` keeps them from using",
+                "remove one of the two",
+            );
+        }
+    }
+
+    let role = ManagedRole {
+        name: name.checked(aws::role_name),
+        policy_arns: policy_arns(&arns, region),
+        inline_policy: inline_policy(&inline),
+        addon_policies,
+        permissions_boundary: boundary.checked(|text| aws::iam_arn("policy", region, text)),
+    };
+    let arn = supplied.checked(|text| aws::iam_arn("role", region, text));
+    arn.map_or(NodeRole::Managed(role), NodeRole::Supplied)
+}
+
+fn policy_arns(field: &Field<'_>, region: Option<&str>) -> Vec<String> {
+    let arns = field.distinct(|item| item.checked(|text| aws::iam_arn("policy", region, text)));
+    if !arns.is_empty()
+        && !arns
+            .iter()
+            .any(|arn| arn.ends_with("/AmazonEKSWorkerNodePolicy"))
+    {
+        field.warn(
+            "replaces the default policies, and lacks AmazonEKSWorkerNodePolicy",
+            "unless your policies cover them, also list AmazonEKSWorkerNodePolicy, AmazonEKS_CNI_Policy and AmazonEC2ContainerRegistryPullOnly",
+        );
+    }
+    arns
+}
+
+fn inline_policy(field: &Field<'_>) -> Option<Value> {
+    let policy = field.json_object()?;
+    let has_statement = match &policy["Statement"] {
+        Value::Array(statements) => {
+            !statements.is_empty() && statements.iter().all(Value::is_object)
+        }
+        statement => statement.is_object(),
+    };
+    if !has_statement {
+        field.error(
+            "is not an IAM policy",
+            "give it a `Statement`: a list of maps, each with `Effect`, `Action` and `Resource`",
+        );
+    }
+    let length = policy
+        .to_string()
+        .chars()
+        .filter(|c| !c.is_whitespace())
+        .count();
+    if length > MAX_INLINE_CHARACTERS {
+        field.error(
+            format!(
+                "has {length} characters as JSON, and IAM allows a role {MAX_INLINE_CHARACTERS}"
+            ),
+            "move statements to a managed policy, and list that in `attachPolicyARNs`",
+        );
+    }
+    Some(policy)
+}

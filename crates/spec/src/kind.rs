@@ -1,0 +1,88 @@
+//! Tells which format a document is in.
+
+use crate::diagnostic::quote;
+use crate::reader::{Field, nearest};
+use crate::rules::Invalid;
+
+/// A format that can be read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    ClusterConfig,
+}
+
+struct Format {
+    name: &'static str,
+    api_version: &'static str,
+    /// `None` while the format is not supported.
+    kind: Option<Kind>,
+}
+
+const OURS: &str = "clusterwright.io/v1alpha1";
+
+#[rustfmt::skip]
+const FORMATS: [Format; 5] = [
+    Format { name: "ClusterConfig", api_version: "eksctl.io/v1alpha5", kind: Some(Kind::ClusterConfig) },
+    Format { name: "InstanceGroup", api_version: "instancemgr.keikoproj.io/v1alpha1", kind: None },
+    Format { name: "Cluster", api_version: OURS, kind: None },
+    Format { name: "Platform", api_version: OURS, kind: None },
+    Format { name: "Rollout", api_version: OURS, kind: None },
+];
+
+pub(crate) const HEADER_REMEDY: &str =
+    "start a cluster's document with `apiVersion: eksctl.io/v1alpha5` and `kind: ClusterConfig`";
+
+/// The format of a document. One with a mistake in its header still has a format if the rest
+/// gives it away, so that its other problems are found in the same run.
+pub(crate) fn of(root: &Field<'_>) -> Option<Kind> {
+    if !root.is_map() {
+        root.error("is not a map of fields", HEADER_REMEDY);
+        return None;
+    }
+    let api_version = root.require("apiVersion", HEADER_REMEDY);
+    let kind = root.require("kind", HEADER_REMEDY);
+    let (version, name) = (api_version.text(), kind.text());
+
+    let Some(format) = recognise(root, version, name) else {
+        if name.is_some() {
+            let origin = version.map_or(String::new(), |v| format!(" from {}", quote(v)));
+            kind.reject(Invalid::new(
+                format!("is a kind{origin} that Clusterwright does not read"),
+                format!("leave this document out, or {HEADER_REMEDY}"),
+            ));
+        }
+        return None;
+    };
+    if format.kind.is_none() {
+        kind.error(
+            format!("is `{}`, which is not supported yet", format.name),
+            "leave this document out; only `ClusterConfig` is read so far",
+        );
+        return None;
+    }
+    api_version.choice(&[(format.api_version, ())]);
+    kind.choice(&[(format.name, ())]);
+    format.kind
+}
+
+fn recognise(
+    root: &Field<'_>,
+    version: Option<&str>,
+    name: Option<&str>,
+) -> Option<&'static Format> {
+    let group = |version: &str| version.split('/').next().map(str::to_lowercase);
+    let in_group = || {
+        let formats = FORMATS.iter();
+        formats.filter(|format| version.is_some_and(|v| group(v) == group(format.api_version)))
+    };
+    let meant = name.and_then(|name| nearest(name, in_group().map(|format| format.name)));
+    if let Some(format) = in_group().find(|f| Some(f.name) == meant || in_group().count() == 1) {
+        return Some(format);
+    }
+    // Other tools have kinds named `Cluster`, so only eksctl's name is telling by itself.
+    let eksctl = &FORMATS[0];
+    let is_eksctl = match name {
+        Some(name) => name.eq_ignore_ascii_case(eksctl.name),
+        None => root.get("metadata").get("region").is_set(),
+    };
+    is_eksctl.then_some(eksctl)
+}

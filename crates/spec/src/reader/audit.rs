@@ -1,0 +1,141 @@
+//! Accounts for every key of a document, after the format's code has read what it honours.
+
+use std::collections::HashMap;
+
+use super::values::boolean;
+use super::{Field, suggest};
+use crate::diagnostic::quote;
+use crate::yaml::{Entry, Node, Value};
+
+/// Suggestions are slow, and a file with more unknown keys than this is not a matter of typing.
+const MAX_SUGGESTIONS: usize = 100;
+
+pub(super) fn audit(root: &Field<'_>, schema: &Node) {
+    let mut audit = Audit {
+        schema,
+        suggestions_left: MAX_SUGGESTIONS,
+    };
+    audit.section(root, schema, false);
+}
+
+struct Audit<'s> {
+    schema: &'s Node,
+    suggestions_left: usize,
+}
+
+impl Audit<'_> {
+    /// `refused` says that a parent was refused as a whole, so only mistakes are left to find.
+    fn section(&mut self, section: &Field<'_>, schema: &Node, refused: bool) {
+        if let Some(any_name) = schema.field("*") {
+            for value in user_keys(section, section.map_entries()) {
+                self.section(&value, &any_name.value, refused);
+            }
+            return;
+        }
+        let mut seen = HashMap::new();
+        for entry in section.map_entries() {
+            let Some(known) = schema.field(entry.name()) else {
+                self.unknown(section, entry, schema);
+                continue;
+            };
+            let (key, value) = section.entry(known.name(), entry);
+            if let Some(&first) = seen.get(known.name()) {
+                report_repeat(&key, entry, first);
+                continue;
+            }
+            seen.insert(known.name(), entry);
+            if entry.name() != known.name() {
+                key.warn(
+                    format!("is written as {}", quote(entry.name())),
+                    format!(
+                        "write `{}`; it is read as that here, but eksctl would ignore it",
+                        known.name()
+                    ),
+                );
+            }
+            self.field(&key, &value, &known.value, refused);
+        }
+    }
+
+    fn field(&mut self, key: &Field<'_>, value: &Field<'_>, schema: &Node, mut refused: bool) {
+        if schema.is_map() {
+            return self.section(value, schema, refused);
+        }
+        if !refused && value.is_set() && !value.was_asked_for() && !is_default(value, schema) {
+            let remedy = match schema.text() {
+                Some(default) => format!("remove it, or set it to `{default}`"),
+                None => "remove it; Clusterwright refuses a field rather than ignore it".to_owned(),
+            };
+            key.error("is not supported yet", remedy);
+            refused = true;
+        }
+        match (schema.items(), value.node.map(Node::value)) {
+            ([item_schema], Some(Value::List(_))) => {
+                for item in value.items() {
+                    self.section(&item, item_schema, refused);
+                }
+            }
+            _ => free_form(value),
+        }
+    }
+
+    fn unknown(&mut self, section: &Field<'_>, entry: &Entry, schema: &Node) {
+        let remedy = if entry.value.holds_anchor() && section.path().is_empty() {
+            "eksctl has no place for a key that only holds anchors; put each anchor where its value is first used, as in `- &defaults` on the first node group".to_owned()
+        } else if self.suggestions_left > 0 {
+            self.suggestions_left -= 1;
+            suggest::for_unknown_key(entry.name(), section.path(), schema, self.schema)
+        } else {
+            "remove it".to_owned()
+        };
+        let (key, _) = section.entry(entry.name(), entry);
+        key.error("is not a known field", remedy);
+    }
+}
+
+fn is_default(value: &Field<'_>, schema: &Node) -> bool {
+    let (Some(text), Some(default)) = (value.peek(), schema.text()) else {
+        return false;
+    };
+    if text.eq_ignore_ascii_case(default) && boolean(default).is_none() {
+        value.note_spelling(text, default);
+        return true;
+    }
+    boolean(default).is_some() && boolean(text) == boolean(default)
+}
+
+/// Finds repeated keys at any depth of a value that has no schema.
+fn free_form(value: &Field<'_>) {
+    value.all_items().iter().for_each(free_form);
+    for child in user_keys(value, value.node.map_or(&[], Node::entries)) {
+        free_form(&child);
+    }
+}
+
+/// The values of a map whose keys the user chooses. Letter case tells such keys apart.
+fn user_keys<'a>(map: &Field<'a>, entries: &'a [Entry]) -> Vec<Field<'a>> {
+    let mut seen = HashMap::new();
+    let mut fields = Vec::new();
+    for entry in entries {
+        let (key, value) = map.entry(entry.name(), entry);
+        match seen.insert(entry.name(), entry) {
+            Some(earlier) => report_repeat(&key, entry, earlier),
+            None => fields.push(value),
+        }
+    }
+    fields
+}
+
+fn report_repeat(key: &Field<'_>, entry: &Entry, earlier: &Entry) {
+    if entry.layer != earlier.layer {
+        return;
+    }
+    let line = earlier.key.span.line;
+    let predicate = if entry.name() == earlier.name() {
+        format!("is given twice, first on line {line}")
+    } else {
+        let (this, that) = (quote(entry.name()), quote(earlier.name()));
+        format!("is given twice, as {that} on line {line} and as {this} here")
+    };
+    key.error(predicate, "remove one, or join the two");
+}

@@ -1,0 +1,198 @@
+//! A place in a document: how to move from it, and how to complain about it.
+
+use std::fmt::Display;
+
+use super::Reader;
+use crate::diagnostic::{quote, shorten};
+use crate::rules::Invalid;
+use crate::yaml::{Entry, Node, Span, Value};
+use crate::{Diagnostic, Severity};
+
+/// A field, which the document may or may not have.
+#[derive(Clone)]
+pub(crate) struct Field<'a> {
+    reader: &'a Reader<'a>,
+    path: String,
+    /// Where messages point. For an absent field, that is its nearest parent.
+    place: Span,
+    pub(super) node: Option<&'a Node>,
+    /// The parent is not a map, which is reported in place of this field's absence.
+    in_malformed_parent: bool,
+}
+
+impl<'a> Field<'a> {
+    pub(super) fn root(reader: &'a Reader<'a>) -> Self {
+        Self {
+            reader,
+            path: String::new(),
+            place: reader.root.span,
+            node: Some(reader.root),
+            in_malformed_parent: false,
+        }
+    }
+
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    pub fn line(&self) -> usize {
+        self.place.line
+    }
+
+    /// Whether the document gives the field a value that is neither null nor empty.
+    pub fn is_set(&self) -> bool {
+        self.node.is_some_and(|node| !node.is_empty())
+    }
+
+    pub fn is_map(&self) -> bool {
+        self.node.is_some_and(Node::is_map)
+    }
+
+    /// A field of this section. The caller takes on the duty to honour it.
+    pub fn get(&self, name: &str) -> Self {
+        let field = match self.node.and_then(|node| node.field(name)) {
+            Some(entry) => self.entry(name, entry).1,
+            None => Self {
+                path: self.path_to(name),
+                node: None,
+                in_malformed_parent: self.is_set() && !self.is_map(),
+                ..*self
+            },
+        };
+        if field.node.is_some() {
+            self.reader.asked.borrow_mut().insert(field.path.clone());
+        }
+        field
+    }
+
+    /// Like [`Self::get`], for a field that must have a value.
+    pub fn require(&self, name: &str, remedy: impl Into<String>) -> Self {
+        let field = self.get(name);
+        if !field.is_set() && !field.in_malformed_parent {
+            field.error("is required", remedy);
+        }
+        field
+    }
+
+    /// The items of a list. Empty ones are reported and left out.
+    pub fn items(&self) -> Vec<Self> {
+        let is_list = |node: &Node| matches!(node.value(), Value::List(_));
+        if self.is_set() && !self.node.is_some_and(is_list) {
+            self.wrong_shape("a list", "start each item with `- `, or write `[one, two]`");
+        }
+        let mut items = self.all_items();
+        items.retain(|item| {
+            if !item.is_set() {
+                item.error("is empty", "fill in the item, or remove its `-`");
+            }
+            item.is_set()
+        });
+        items
+    }
+
+    /// The keys and values of a map whose keys the user chooses.
+    pub fn entries(&self) -> Vec<(Self, Self)> {
+        let entries = self.map_entries().iter();
+        entries.map(|e| self.entry(e.name(), e)).collect()
+    }
+
+    /// Reports an error. The message is the field's path followed by `predicate`.
+    pub fn error(&self, predicate: impl Display, remedy: impl Into<String>) {
+        self.report(Severity::Error, format!(" {predicate}"), remedy.into());
+    }
+
+    /// Reports a warning. The message is the field's path followed by `predicate`.
+    pub fn warn(&self, predicate: impl Display, remedy: impl Into<String>) {
+        self.report(Severity::Warning, format!(" {predicate}"), remedy.into());
+    }
+
+    /// Reports that the field's text breaks a rule.
+    pub fn reject(&self, invalid: Invalid) {
+        let text = self.node.and_then(Node::text).unwrap_or_default();
+        let (message, remedy) = invalid.explain(text);
+        self.report(Severity::Error, format!(": {message}"), remedy);
+    }
+
+    /// Reports an error if both fields have values.
+    pub fn excludes(&self, other: &Self, remedy: &str) {
+        if self.is_set() && other.is_set() {
+            self.error(
+                format!("cannot be used with {}", quote(other.name())),
+                remedy,
+            );
+        }
+    }
+
+    pub(super) fn was_asked_for(&self) -> bool {
+        self.reader.asked.borrow().contains(&self.path)
+    }
+
+    pub(super) fn all_items(&self) -> Vec<Self> {
+        let items = self.node.map_or(&[][..], Node::items).iter().enumerate();
+        items
+            .map(|(index, item)| self.child(format!("{}[{index}]", self.path), item.span, item))
+            .collect()
+    }
+
+    pub(super) fn map_entries(&self) -> &'a [Entry] {
+        if self.is_set() && !self.is_map() {
+            self.wrong_shape(
+                "a map",
+                "write `key: value` lines below it, with a space after each colon and no `-`",
+            );
+        }
+        self.node.map_or(&[], Node::entries)
+    }
+
+    /// The key and the value of an entry, both with a path that ends in `name`.
+    pub(super) fn entry(&self, name: &str, entry: &'a Entry) -> (Self, Self) {
+        let (path, key) = (self.path_to(name), &entry.key);
+        (
+            self.child(path.clone(), key.span, key),
+            self.child(path, entry.value.place(key.span), &entry.value),
+        )
+    }
+
+    pub(super) fn wrong_shape(&self, wanted: &str, remedy: &str) {
+        match self.node.map(Node::value) {
+            Some(Value::List(_)) => self.error(format!("must be {wanted}, not a list"), remedy),
+            Some(Value::Map(_)) => self.error(format!("must be {wanted}, not a map"), remedy),
+            _ => self.reject(Invalid::new(format!("is not {wanted}"), remedy)),
+        }
+    }
+
+    fn child(&self, path: String, place: Span, node: &'a Node) -> Self {
+        Self {
+            reader: self.reader,
+            path,
+            place,
+            node: Some(node),
+            in_malformed_parent: false,
+        }
+    }
+
+    fn name(&self) -> &str {
+        self.path.rsplit('.').next().unwrap_or_default()
+    }
+
+    fn path_to(&self, name: &str) -> String {
+        match self.path.as_str() {
+            "" => shorten(name),
+            parent => format!("{parent}.{}", shorten(name)),
+        }
+    }
+
+    fn report(&self, severity: Severity, after_path: String, remedy: String) {
+        let identity = (self.place, format!("{}{after_path}", self.name()));
+        if !self.reader.reported.borrow_mut().insert(identity) {
+            return;
+        }
+        let message = match self.path.as_str() {
+            "" => format!("the document{after_path}"),
+            path => format!("`{path}`{after_path}"),
+        };
+        let problem = Diagnostic::at(self.reader.source, self.place, message, remedy);
+        let mut problems = self.reader.problems.borrow_mut();
+        problems.push(problem.about(&self.path, severity));
+    }
+}

@@ -1,0 +1,58 @@
+//! Reads typed values from a document, collecting every problem on the way.
+//!
+//! A format's code asks for the fields that it honours. A value that is wrong is reported and
+//! reads as `None`, so the code carries on and finds the other problems. Afterwards `audit` walks
+//! the whole document and reports whatever nobody asked for. No field can be dropped in silence.
+
+mod audit;
+mod field;
+mod suggest;
+mod values;
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+
+pub(crate) use self::field::Field;
+pub(crate) use self::suggest::nearest;
+use crate::yaml::{Node, Span};
+use crate::{Diagnostic, Source};
+
+/// The reading of one document.
+pub(crate) struct Reader<'a> {
+    source: &'a Source,
+    root: &'a Node,
+    /// The paths of the fields that were asked for.
+    asked: RefCell<HashSet<String>>,
+    problems: RefCell<Vec<Diagnostic>>,
+    /// Keeps a mistake under an anchor from being reported again for each alias.
+    reported: RefCell<HashSet<(Span, String)>>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(source: &'a Source, root: &'a Node) -> Self {
+        Self {
+            source,
+            root,
+            asked: RefCell::default(),
+            problems: RefCell::default(),
+            reported: RefCell::default(),
+        }
+    }
+
+    pub fn root(&self) -> Field<'_> {
+        Field::root(self)
+    }
+
+    /// Reports the keys that are unknown, repeated, misspelt, or valid but never asked for.
+    ///
+    /// `schema` has the shape of a document that uses every valid field: a map is a section, a
+    /// list holds the section that its items follow, and the key `*` stands for any name. Any
+    /// other field is null, or holds the one value that changes nothing.
+    pub fn audit(&self, schema: &Node) {
+        audit::audit(&self.root(), schema);
+    }
+
+    pub fn into_problems(self) -> Vec<Diagnostic> {
+        self.problems.into_inner()
+    }
+}

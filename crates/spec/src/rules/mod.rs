@@ -1,0 +1,64 @@
+//! What AWS and Kubernetes accept, as pure checks of text that any format can use.
+
+pub(crate) mod aws;
+pub(crate) mod cidr;
+pub(crate) mod kubernetes;
+pub(crate) mod region;
+
+use crate::diagnostic::quote;
+
+/// Why some text breaks a rule.
+#[derive(Debug)]
+pub(crate) struct Invalid {
+    /// Completes a sentence that starts with the text.
+    reason: String,
+    remedy: String,
+}
+
+impl Invalid {
+    pub fn new(reason: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self {
+            reason: reason.into(),
+            remedy: remedy.into(),
+        }
+    }
+
+    /// The message and the remedy for `text`. A variable in it is the likelier cause than the rule.
+    pub fn explain(self, text: &str) -> (String, String) {
+        let starts_variable = |rest: &str| {
+            rest.starts_with(|c: char| c.is_ascii_uppercase() || matches!(c, '{' | '(' | '_'))
+        };
+        if text.split('$').skip(1).any(starts_variable) || text.contains("{{") {
+            return (
+                format!("{} holds a variable, and variables are never expanded", quote(text)),
+                "write the value itself, or expand the file first: `envsubst < FILE | clusterwright plan -f -`".to_owned(),
+            );
+        }
+        (format!("{} {}", quote(text), self.reason), self.remedy)
+    }
+}
+
+/// Passes if `holds`.
+pub(crate) fn ensure(holds: bool, reason: &str, remedy: &str) -> Result<(), Invalid> {
+    holds
+        .then_some(())
+        .ok_or_else(|| Invalid::new(reason, remedy))
+}
+
+fn at_most(limit: usize, text: &str) -> Result<(), Invalid> {
+    match text.chars().count() {
+        length if length > limit => Err(Invalid::new(
+            format!("has {length} characters"),
+            format!("shorten it to {limit} or fewer"),
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// Whether `text` has something in it, and only ASCII letters, digits and the given `marks`.
+fn is_word(text: &str, marks: &str) -> bool {
+    !text.is_empty()
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
+}
