@@ -108,6 +108,8 @@ struct Found<'s, T> {
     value: T,
     source: &'s Source,
     document: Node,
+    /// The line of its `kind`.
+    line: usize,
 }
 
 /// Goes through every document. Whenever no cluster is found, an error says why.
@@ -124,21 +126,21 @@ fn read_documents<T>(
         });
         for document in documents {
             let reader = Reader::new(source, &document);
-            let cluster = kind::of(&reader.root()).map(|kind| match kind {
-                Kind::ClusterConfig => read_cluster(&reader),
-            });
-            problems.extend(reader.into_problems());
-            match (cluster, &found) {
-                (Some(value), None) => {
+            match (kind::of(&reader.root()), &found) {
+                (Some(Kind::ClusterConfig), None) => {
                     found = Some(Found {
-                        value,
+                        value: read_cluster(&reader),
                         source,
-                        document,
+                        document: document.clone(),
+                        line: document.locate("kind").line,
                     });
                 }
-                (Some(_), Some(first)) => problems.push(second_cluster(source, &document, first)),
+                (Some(Kind::ClusterConfig), Some(first)) => {
+                    problems.push(second_cluster(source, &document, first));
+                }
                 (None, _) => {}
             }
+            problems.extend(reader.into_problems());
         }
     }
     // A problem outside any field is with a file or document that could not be read at all.
@@ -153,7 +155,7 @@ fn read_documents<T>(
 }
 
 fn second_cluster<T>(source: &Source, document: &Node, first: &Found<'_, T>) -> Diagnostic {
-    let (file, line) = (&first.source.name, first.document.locate("kind").line);
+    let (file, line) = (&first.source.name, first.line);
     Diagnostic::at(
         source,
         document.locate("kind"),

@@ -24,6 +24,12 @@ pub(super) fn read(vpc: &Field<'_>, network: &Network, has_nodes: bool) -> Endpo
 
     let sources = vpc.get("publicAccessCIDRs");
     let public_cidrs = public_cidrs(&sources);
+    if public && sources.is_blank() {
+        sources.warn(
+            "is empty, which admits every address",
+            "list the ranges to admit, or remove the field; `publicAccess: false` admits none",
+        );
+    }
     if Ipv4Net::aggregate(&public_cidrs) != [EVERYWHERE] {
         if !public {
             sources.warn(

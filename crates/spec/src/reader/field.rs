@@ -8,6 +8,9 @@ use crate::rules::Invalid;
 use crate::yaml::{Entry, Node, Span, Value};
 use crate::{Diagnostic, Severity};
 
+/// Paths stop growing at about this length, which only the inside of a free-form value reaches.
+const MAX_PATH: usize = 300;
+
 /// A field, which the document may or may not have.
 #[derive(Clone)]
 pub(crate) struct Field<'a> {
@@ -42,6 +45,11 @@ impl<'a> Field<'a> {
     /// Whether the document gives the field a value that is neither null nor empty.
     pub fn is_set(&self) -> bool {
         self.node.is_some_and(|node| !node.is_empty())
+    }
+
+    /// Whether the document has the field's key with nothing after it.
+    pub fn is_blank(&self) -> bool {
+        self.node.is_some_and(Node::is_empty)
     }
 
     pub fn is_map(&self) -> bool {
@@ -178,6 +186,7 @@ impl<'a> Field<'a> {
     fn path_to(&self, name: &str) -> String {
         match self.path.as_str() {
             "" => shorten(name),
+            parent if parent.len() > MAX_PATH => format!("{}...", parent.trim_end_matches('.')),
             parent => format!("{parent}.{}", shorten(name)),
         }
     }

@@ -110,12 +110,13 @@ pub(crate) fn tag_key(text: &str) -> Result<(), Invalid> {
 pub(crate) fn tag_value(text: &str) -> Result<(), Invalid> {
     at_most(256, text)?;
     let is_space = |c: char| c.is_whitespace() && !c.is_control();
-    ensure(
-        text.chars()
-            .all(|c| c.is_alphanumeric() || is_space(c) || "_.:/=+-@".contains(c)),
-        "has a character that IAM and EKS refuse in tags",
-        "use letters, digits, spaces and `_.:/=+-@`",
-    )?;
+    let is_allowed = |c: char| c.is_alphanumeric() || is_space(c) || "_.:/=+-@".contains(c);
+    if let Some(other) = text.chars().find(|&c| !is_allowed(c)) {
+        return Err(Invalid::new(
+            format!("has the character {other:?}, which IAM and EKS refuse in tags"),
+            "use letters (an accent must be part of its letter), digits, spaces and `_.:/=+-@`",
+        ));
+    }
     ensure(
         !text.to_lowercase().starts_with("aws:"),
         "has a prefix that AWS reserves",

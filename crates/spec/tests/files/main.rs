@@ -1,0 +1,87 @@
+//! Reads files through the public interface, as the command line does.
+
+mod cluster;
+mod coverage;
+mod limits;
+mod messages;
+mod node_groups;
+mod sources;
+mod syntax;
+
+use std::path::PathBuf;
+
+use clusterwright_spec::{Diagnostics, EksCluster, NodeGroup, Source, load};
+
+const HEADER: &str = "apiVersion: eksctl.io/v1alpha5\nkind: ClusterConfig\n";
+
+fn source(text: &str) -> [Source; 1] {
+    [Source {
+        name: "cluster.yaml".to_owned(),
+        text: text.to_owned(),
+    }]
+}
+
+/// A document in which `rest` starts on line 6, where it may continue `metadata`.
+fn document(rest: &str) -> String {
+    format!("{HEADER}metadata:\n  name: demo\n  region: us-west-2\n{rest}\n")
+}
+
+/// A document with one node group, which has these fields beside its name.
+fn with_group(fields: &str) -> String {
+    document(&format!("managedNodeGroups:\n- {{name: a, {fields}}}"))
+}
+
+fn workspace_root() -> PathBuf {
+    PathBuf::from(std::env::var("CARGO_MANIFEST_DIR").unwrap()).join("../..")
+}
+
+/// The cluster of a document that has no problem at all.
+#[track_caller]
+fn cluster(text: &str) -> EksCluster {
+    let spec = load(&source(text)).unwrap_or_else(|problems| panic!("{problems}"));
+    assert!(spec.warnings.is_empty(), "{}", spec.warnings);
+    spec.cluster
+}
+
+#[track_caller]
+fn group(fields: &str) -> NodeGroup {
+    cluster(&with_group(fields)).node_groups.remove(0)
+}
+
+#[track_caller]
+fn errors(text: &str) -> Diagnostics {
+    load(&source(text))
+        .err()
+        .unwrap_or_else(|| panic!("accepted:\n{text}"))
+}
+
+/// Asserts that there is exactly one problem, whose message or remedy holds `words`.
+#[track_caller]
+fn assert_only(problems: &Diagnostics, words: &str) {
+    let said: Vec<_> = problems
+        .iter()
+        .map(|d| format!("{}; {}", d.message, d.remedy))
+        .collect();
+    assert!(
+        said.len() == 1 && said[0].contains(words),
+        "wanted only {words:?} in:\n{problems}"
+    );
+}
+
+#[track_caller]
+fn assert_refused(text: &str, words: &str) {
+    assert_only(&errors(text), words);
+}
+
+/// The cluster of a document that gets one warning.
+#[track_caller]
+fn warned(text: &str, words: &str) -> EksCluster {
+    let spec = load(&source(text)).unwrap_or_else(|problems| panic!("{problems}"));
+    assert_only(&spec.warnings, words);
+    spec.cluster
+}
+
+/// `count` pieces with commas between them, each made from its index.
+fn repeated(count: usize, piece: impl Fn(usize) -> String) -> String {
+    (0..count).map(piece).collect::<Vec<_>>().join(", ")
+}
