@@ -21,6 +21,8 @@ mod s3;
 mod service;
 mod sts;
 mod tags;
+#[cfg(test)]
+mod tests;
 mod timeline;
 mod world;
 

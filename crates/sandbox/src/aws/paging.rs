@@ -29,6 +29,16 @@ impl Paging {
         let size = params
             .within(self.size, self.sizes.clone())?
             .unwrap_or(self.default_size);
+        self.page_of(size, params, entries)
+    }
+
+    /// Like [`Self::page`], for a caller that has settled the size itself.
+    pub(super) fn page_of<K: AsRef<str>, T>(
+        &self,
+        size: usize,
+        params: Params,
+        entries: impl IntoIterator<Item = (K, T)>,
+    ) -> Result<Page<T>, Fault> {
         let mut entries: Vec<_> = entries.into_iter().collect();
         if let Some(token) = params.text(self.token) {
             let last = token

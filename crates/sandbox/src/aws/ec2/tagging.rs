@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{filter, known};
+use super::{
+    address, filter, instance, interface, internet_gateway, known, launch_template, nat_gateway,
+    route_table, security_group, security_rule, subnet, volume, vpc,
+};
 use crate::aws::service::{Operation, Reply};
 use crate::aws::tags::{self, TagRules, Tags};
 use crate::aws::world::Scope;
@@ -27,7 +30,6 @@ pub(super) fn tag_set(tags: &Tags) -> Value {
 }
 
 fn read_resources(scope: &Scope, params: Params) -> Result<Vec<String>, Fault> {
-    use super::*;
     let kinds = [
         &vpc::KIND,
         &subnet::KIND,

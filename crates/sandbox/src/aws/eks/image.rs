@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use super::cluster_config::from_ec2;
 use super::version::Version;
 use crate::aws::catalog::InstanceType;
 use crate::aws::ec2::launch_template;
@@ -57,7 +58,6 @@ impl Template {
             return Ok(None);
         }
         let wanted = params.child("launchTemplate");
-        let from_ec2 = super::cluster_config::from_ec2;
         let id = launch_template::find(scope, wanted.text("id"), wanted.text("name"))
             .map_err(from_ec2)?;
         let template = &scope.ec2.launch_templates[&id];

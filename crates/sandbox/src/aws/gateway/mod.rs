@@ -2,7 +2,7 @@
 
 mod access;
 mod idempotency;
-mod routing;
+pub(super) mod routing;
 mod throttle;
 
 use bytes::Bytes;

@@ -1,6 +1,6 @@
 //! Roles.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
 use serde_json::{Value, json};
@@ -124,13 +124,12 @@ fn read_trust(scope: &Scope, text: &str) -> Result<Document, Fault> {
         ));
     }
     let own_roles = scope.global_arn("iam", "role/");
-    let mut principals = document
+    let unknown = document
         .statements()
-        .flat_map(|statement| statement.child("Principal").texts("AWS"));
-    let unknown = principals.find(|arn| {
-        arn.starts_with(&own_roles) && scope.iam.propagated_role(arn, scope.now).is_none()
-    });
-    drop(principals);
+        .flat_map(|statement| statement.child("Principal").texts("AWS"))
+        .find(|arn| {
+            arn.starts_with(&own_roles) && scope.iam.propagated_role(arn, scope.now).is_none()
+        });
     match unknown {
         Some(arn) => Err(malformed(format!(
             "Invalid principal in policy: \"AWS\":\"{arn}\""
@@ -142,7 +141,7 @@ fn read_trust(scope: &Scope, text: &str) -> Result<Document, Fault> {
 /// Adds tags. A role's keys are unique whatever their case.
 fn with_tags(existing: &Tags, params: Params) -> Result<Tags, Fault> {
     let added = TAGS.read_pairs(params, "Tags")?;
-    let keys: std::collections::BTreeSet<_> = added.keys().map(|key| key.to_lowercase()).collect();
+    let keys: BTreeSet<_> = added.keys().map(|key| key.to_lowercase()).collect();
     if keys.len() < added.len() {
         return Err(Fault::new(
             "InvalidInput",

@@ -15,7 +15,7 @@ use super::ACCOUNT;
 use super::inventory::Item;
 use super::service::Service;
 use super::world::Scope;
-use crate::wire::{Fault, Params};
+use crate::wire::{Fault, Params, Protocol};
 use bucket::Bucket;
 pub(super) use request::{check_accepted, parse, route};
 
@@ -23,7 +23,7 @@ pub(super) static SERVICE: Service = Service {
     name: "s3",
     signing_name: "s3",
     version: None,
-    protocol: crate::wire::Protocol::RestXml("http://s3.amazonaws.com/doc/2006-03-01/"),
+    protocol: Protocol::RestXml("http://s3.amazonaws.com/doc/2006-03-01/"),
     invalid: "InvalidArgument",
     operations: &[
         bucket::OPERATIONS,

@@ -41,6 +41,14 @@ pub(super) const OPERATIONS: &[Operation] = &[
     .allowed_by("ListBucket"),
 ];
 
+const PAGING: Paging = Paging {
+    token: "continuation-token",
+    size: "max-keys",
+    sizes: 0..=1000,
+    default_size: 1000,
+    bad_token: "InvalidArgument",
+};
+
 pub(super) struct Object {
     pub(super) body: Bytes,
     /// Like S3's own, it depends on the content alone.
@@ -179,16 +187,16 @@ fn list(scope: &mut Scope, params: Params, _: &Request<Bytes>) -> Answer {
         })
         .collect();
     entries.dedup_by_key(|(key, _)| *key);
-    // S3 serves 1,000 keys to a caller that asks for more.
-    let size = params.parsed("max-keys")?.unwrap_or(1000).min(1000);
-    let paging = Paging {
-        token: "continuation-token",
-        size: "",
-        sizes: 0..=0,
-        default_size: size,
-        bad_token: "InvalidArgument",
-    };
-    let page = paging.page(params, entries.into_iter().map(|entry| (entry.0, entry)))?;
+    // S3 serves a full page to a caller that asks for more.
+    let size = params
+        .parsed("max-keys")?
+        .unwrap_or(PAGING.default_size)
+        .min(*PAGING.sizes.end());
+    let page = PAGING.page_of(
+        size,
+        params,
+        entries.into_iter().map(|entry| (entry.0, entry)),
+    )?;
     let (mut contents, mut folders) = (Vec::new(), Vec::new());
     for (key, object) in &page.items {
         match object {

@@ -1,0 +1,130 @@
+//! The sandbox's own rules, tried with raw requests on a paused clock.
+
+mod access;
+mod client;
+mod cluster;
+mod fixture;
+mod gateway;
+mod iam;
+mod load_balancer;
+mod network;
+mod node_group;
+mod resources;
+mod s3;
+mod scaling;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
+
+use super::gateway::routing::SERVICES;
+use client::Client;
+
+/// Makes a test of each scenario, and `all_scenarios`, which returns the client of each.
+macro_rules! scenarios {
+    ($($module:ident: [$($name:ident),* $(,)?]),* $(,)?) => {
+        $($(
+            #[tokio::test(start_paused = true)]
+            async fn $name() {
+                $module::$name(Client::new()).await;
+            }
+        )*)*
+
+        async fn all_scenarios() -> Vec<Client> {
+            let mut clients = Vec::new();
+            $($(
+                let client = Client::new();
+                client.cloud.record_exchanges();
+                clients.push(client.clone());
+                $module::$name(client).await;
+            )*)*
+            clients
+        }
+    };
+}
+
+scenarios! {
+    gateway: [strangers_and_denied_callers_are_refused, ec2_throttles_bursts, tokens_replay_their_first_call],
+    network: [
+        fresh_ids_are_unknown_for_a_moment, a_network_comes_apart_only_in_order, nat_gateways_take_time_and_fail_late,
+        routes_and_associations_change, filtered_pages_can_be_empty,
+    ],
+    resources: [
+        security_groups_hold_each_other, launch_templates_round_trip, volumes_and_tags_come_and_go,
+        regions_have_real_zones_and_types,
+    ],
+    iam: [a_role_is_deleted_only_when_bare, roles_are_listed_without_tags, documents_are_checked_and_rewritten],
+    s3: [buckets_follow_their_region, bucket_settings_read_back, writes_can_be_conditional, objects_are_listed_in_pages],
+    cluster: [
+        a_cluster_waits_for_its_role_and_control_plane, updates_come_one_at_a_time, a_leaked_interface_keeps_the_security_group,
+        addons_follow_the_nodes,
+    ],
+    access: [tokens_are_verified, entries_bind_to_a_hidden_id],
+    node_group: [
+        a_group_comes_and_goes, unsound_groups_are_refused_or_fail, machines_need_a_way_to_the_endpoint,
+        a_recreated_role_cannot_join, a_version_update_adds_before_it_removes, a_failed_version_update_rolls_back,
+    ],
+    scaling: [a_group_follows_its_scaling_group],
+    load_balancer: [a_service_balancer_holds_the_network, balancers_can_be_made_by_hand],
+}
+
+#[tokio::test(start_paused = true)]
+async fn every_operation_succeeds_in_some_scenario() {
+    let calls = all_scenarios()
+        .await
+        .into_iter()
+        .flat_map(|client| client.cloud.calls());
+    let used: BTreeSet<_> = calls
+        .filter(|call| call.status < 300)
+        .map(|call| (call.service, call.operation))
+        .collect();
+    let operations = SERVICES.iter().flat_map(|service| {
+        service
+            .operations
+            .iter()
+            .copied()
+            .flatten()
+            .map(|operation| (service.name, operation.name.to_owned()))
+    });
+    let unused: Vec<_> = operations
+        .filter(|operation| !used.contains(operation))
+        .collect();
+    assert_eq!(unused, []);
+}
+
+#[tokio::test(start_paused = true)]
+#[expect(clippy::print_stderr, reason = "a skipped test says why")]
+async fn exchanges_fit_the_service_models() {
+    let python = env::var("CLUSTERWRIGHT_TEST_PYTHON").unwrap_or_else(|_| "python3".to_owned());
+    if !Command::new(&python)
+        .args(["-c", "import botocore"])
+        .output()
+        .is_ok_and(|output| output.status.success())
+    {
+        assert!(
+            env::var_os("CI").is_none(),
+            "{python} cannot import botocore"
+        );
+        return eprintln!("skipped: {python} cannot import botocore");
+    }
+    let exchanges: String = all_scenarios()
+        .await
+        .iter()
+        .map(|client| client.cloud.exchanges_as_json_lines())
+        .collect();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, exchanges).unwrap();
+    let script =
+        Path::new(&env::var("CARGO_MANIFEST_DIR").unwrap()).join("../../tools/check_wire.py");
+    let output = Command::new(python)
+        .arg(script)
+        .arg(file.path())
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
+    );
+}
