@@ -165,9 +165,13 @@ fn launch(scope: &mut Scope, group: &mut Group) -> Result<(), Fault> {
             instance_type,
         ))
     });
-    let (_, subnet, instance_type) = placements
-        .min_by_key(|(rank, ..)| *rank)
-        .ok_or_else(|| Fault::invalid("Your requested instance type is not supported in your requested Availability Zone."))?;
+    let (_, subnet, instance_type) =
+        placements.min_by_key(|(rank, ..)| *rank).ok_or_else(|| {
+            Fault::invalid(
+                "Your requested instance type is not supported in your requested Availability \
+                 Zone.",
+            )
+        })?;
     let mut tags = tags::from_pairs([
         ("aws:autoscaling:groupName", &group.name),
         ("aws:ec2launchtemplate:id", &group.template),

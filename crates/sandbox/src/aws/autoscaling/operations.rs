@@ -103,7 +103,8 @@ fn describe_groups(scope: &mut Scope, params: Params) -> Reply {
         let name = filter.required("Name")?;
         if !(name.starts_with("tag:") || name == "tag-key" || name == "tag-value") {
             return Err(Fault::invalid(format!(
-                "Filter type {name} is not correct. Allowed Filter types are: tag-key tag-value tag:<key>"
+                "Filter type {name} is not correct. Allowed Filter types are: tag-key tag-value \
+                 tag:<key>"
             )));
         }
         filters.push((name, filter.texts("Values")));
@@ -178,9 +179,9 @@ fn terminate_instance(scope: &mut Scope, params: Params) -> Reply {
     if decrement {
         if group.sizes.desired == group.sizes.min {
             return Err(Fault::invalid(format!(
-                "Currently, desiredSize equals minSize ({}). Terminating instance without replacement will \
-                 violate group's min size constraint. Either set shouldDecrementDesiredCapacity flag to \
-                 false or lower group's min size.",
+                "Currently, desiredSize equals minSize ({}). Terminating instance without \
+                 replacement will violate group's min size constraint. Either set \
+                 shouldDecrementDesiredCapacity flag to false or lower group's min size.",
                 group.sizes.min
             )));
         }
@@ -207,7 +208,8 @@ fn update_sizes(scope: &mut Scope, params: Params) -> Reply {
         .unwrap_or(group.sizes.desired.clamp(min, max));
     if !(min..=max).contains(&desired) {
         return Err(Fault::invalid(format!(
-            "Desired capacity:{desired} must be between the specified min size:{min} and max size:{max}"
+            "Desired capacity:{desired} must be between the specified min size:{min} and max \
+             size:{max}"
         )));
     }
     if group.history.deleting {

@@ -247,7 +247,11 @@ fn terminate_all(scope: &mut Scope, params: Params) -> Reply {
     let changes = ids.iter().map(|id| {
         let previous = scope.ec2.instances[id].state.describe();
         terminate(scope, id);
-        json!({"instanceId": id, "previousState": previous, "currentState": scope.ec2.instances[id].state.describe()})
+        json!({
+            "instanceId": id,
+            "previousState": previous,
+            "currentState": scope.ec2.instances[id].state.describe(),
+        })
     });
     Ok(json!({"instancesSet": changes.collect::<Value>()}))
 }

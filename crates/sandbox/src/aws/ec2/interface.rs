@@ -116,7 +116,15 @@ impl Ec2 {
     }
 
     pub(super) fn group_set(&self, groups: &[String]) -> Value {
-        groups.iter().map(|id| json!({"groupId": id, "groupName": self.security_groups.get(id).map(|group| &group.name)})).collect()
+        groups
+            .iter()
+            .map(|id| {
+                json!({
+                    "groupId": id,
+                    "groupName": self.security_groups.get(id).map(|group| &group.name),
+                })
+            })
+            .collect()
     }
 }
 
@@ -224,9 +232,10 @@ fn create(scope: &mut Scope, params: Params) -> Reply {
         },
         Maker::Caller,
     )?;
-    Ok(
-        json!({"networkInterface": KIND.describe(scope, &id), "clientToken": params.text("ClientToken")}),
-    )
+    Ok(json!({
+        "networkInterface": KIND.describe(scope, &id),
+        "clientToken": params.text("ClientToken"),
+    }))
 }
 
 fn delete(scope: &mut Scope, params: Params) -> Reply {

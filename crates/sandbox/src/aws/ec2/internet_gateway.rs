@@ -125,7 +125,8 @@ fn detach(scope: &mut Scope, params: Params) -> Reply {
         .any(|interface| interface.public_ip.is_some() && ec2.subnets[&interface.subnet].vpc == vpc)
     {
         let message = format!(
-            "Network {vpc} has some mapped public address(es). Please unmap those public address(es) before detaching the gateway."
+            "Network {vpc} has some mapped public address(es). Please unmap those public \
+             address(es) before detaching the gateway."
         );
         return Err(Fault::new("DependencyViolation", message));
     }

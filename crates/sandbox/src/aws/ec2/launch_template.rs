@@ -21,7 +21,8 @@ pub(super) const OPERATIONS: &[Operation] = &[
     ),
     Operation::new(
         "CreateLaunchTemplateVersion",
-        "LaunchTemplateId LaunchTemplateName LaunchTemplateData VersionDescription SourceVersion ClientToken",
+        "LaunchTemplateId LaunchTemplateName LaunchTemplateData VersionDescription SourceVersion \
+         ClientToken",
         create_version,
     ),
     Operation::new(
@@ -31,7 +32,8 @@ pub(super) const OPERATIONS: &[Operation] = &[
     ),
     Operation::new(
         "DescribeLaunchTemplateVersions",
-        "LaunchTemplateId LaunchTemplateName LaunchTemplateVersion MinVersion MaxVersion Filter MaxResults NextToken",
+        "LaunchTemplateId LaunchTemplateName LaunchTemplateVersion MinVersion MaxVersion Filter \
+         MaxResults NextToken",
         describe_versions,
     ),
     Operation::new(
@@ -232,7 +234,8 @@ fn create(scope: &mut Scope, params: Params) -> Reply {
         KIND.read_tags(params)?,
     );
     if name.len() < 3 || !is_name(name, 128, "().-/_") {
-        let message = "A launch template name must be between 3 and 128 characters, and may contain letters, numbers, and the following characters: - ( ) . / _.";
+        let message = "A launch template name must be between 3 and 128 characters, and may \
+                       contain letters, numbers, and the following characters: - ( ) . / _.";
         return Err(Fault::new(
             "InvalidLaunchTemplateName.MalformedException",
             message,
@@ -324,7 +327,11 @@ fn delete_versions(scope: &mut Scope, params: Params) -> Reply {
     let numbers = numbers.map_err(|_| Fault::invalid("A version to delete must be a number."))?;
     let (mut deleted, mut refused) = (Vec::new(), Vec::new());
     for number in numbers {
-        let mut outcome = json!({"launchTemplateId": id, "launchTemplateName": template.name, "versionNumber": number});
+        let mut outcome = json!({
+            "launchTemplateId": id,
+            "launchTemplateName": template.name,
+            "versionNumber": number,
+        });
         let (code, message) = if number == template.default {
             ("unexpectedError", "The default version cannot be deleted.")
         } else if template.versions.remove(&number).is_none() {

@@ -9,6 +9,7 @@ mod kind;
 pub(super) mod launch_template;
 mod nat_gateway;
 mod offering;
+mod route;
 mod route_table;
 pub(super) mod security_group;
 pub(super) mod security_rule;
@@ -42,6 +43,7 @@ pub(super) static SERVICE: Service = Service {
         address::OPERATIONS,
         nat_gateway::OPERATIONS,
         route_table::OPERATIONS,
+        route::OPERATIONS,
         security_group::OPERATIONS,
         security_rule::OPERATIONS,
         interface::OPERATIONS,

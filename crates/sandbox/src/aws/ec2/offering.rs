@@ -119,7 +119,9 @@ fn describe_type(instance_type: &InstanceType) -> Value {
                 json!({"neuronDevices": [{"name": device.model, "count": device.count}]});
         }
         Some(gpu) => {
-            description["gpuInfo"] = json!({"gpus": [{"name": gpu.model, "manufacturer": gpu.maker, "count": gpu.count}]});
+            description["gpuInfo"] = json!({
+                "gpus": [{"name": gpu.model, "manufacturer": gpu.maker, "count": gpu.count}],
+            });
         }
         None => {}
     }
@@ -201,12 +203,12 @@ fn describe_offerings(scope: &mut Scope, params: Params) -> Reply {
         );
     }
     let fields = &[("instance-type", "instanceType"), ("location", "location")];
-    let page = filter::page(
-        params,
-        1000,
-        fields,
-        offerings,
-        |(name, location)| json!({"instanceType": name, "locationType": kind, "location": location}),
-    )?;
+    let page = filter::page(params, 1000, fields, offerings, |(name, location)| {
+        json!({
+            "instanceType": name,
+            "locationType": kind,
+            "location": location,
+        })
+    })?;
     Ok(json!({"instanceTypeOfferingSet": page.items, "nextToken": page.next}))
 }

@@ -7,8 +7,8 @@ use ipnet::Ipv4Net;
 use serde_json::{Value, json};
 
 use super::kind::{Kind, Maker};
-use super::nat_gateway::{self, State};
-use super::{Ec2, dependency_violation, internet_gateway, known, subnet, vpc};
+use super::nat_gateway::State;
+use super::{Ec2, dependency_violation, known, subnet, vpc};
 use crate::aws::service::{Operation, Reply};
 use crate::aws::tags::Tags;
 use crate::aws::world::Scope;
@@ -26,21 +26,6 @@ pub(super) const OPERATIONS: &[Operation] = &[
         "DescribeRouteTables",
         "RouteTableId Filter MaxResults NextToken",
         |scope, params| KIND.describe_all(scope, params),
-    ),
-    Operation::new(
-        "CreateRoute",
-        "RouteTableId DestinationCidrBlock GatewayId NatGatewayId",
-        create_route,
-    ),
-    Operation::new(
-        "ReplaceRoute",
-        "RouteTableId DestinationCidrBlock GatewayId NatGatewayId",
-        replace_route,
-    ),
-    Operation::new(
-        "DeleteRoute",
-        "RouteTableId DestinationCidrBlock",
-        delete_route,
     ),
     Operation::new("AssociateRouteTable", "RouteTableId SubnetId", associate),
     Operation::new("DisassociateRouteTable", "AssociationId", disassociate),
@@ -85,10 +70,10 @@ pub(super) struct RouteTable {
     /// Each association's subnet. The association that makes this the main table has none.
     pub(super) associations: BTreeMap<String, Option<String>>,
     /// Every route but the local one.
-    routes: BTreeMap<Ipv4Net, Target>,
+    pub(super) routes: BTreeMap<Ipv4Net, Target>,
 }
 
-enum Target {
+pub(super) enum Target {
     InternetGateway(String),
     NatGateway(String),
 }
@@ -128,7 +113,10 @@ impl Ec2 {
 
     /// Whether a subnet's default route leads to an attached internet gateway.
     pub(in crate::aws) fn is_public(&self, subnet: &str) -> bool {
-        matches!(self.default_route(subnet), Some(Target::InternetGateway(id)) if self.is_attached(id, &self.subnets[subnet].vpc))
+        match self.default_route(subnet) {
+            Some(Target::InternetGateway(id)) => self.is_attached(id, &self.subnets[subnet].vpc),
+            _ => false,
+        }
     }
 
     /// The address that the internet sees an interface's traffic come from, if it gets there.
@@ -149,14 +137,30 @@ impl Ec2 {
 
 fn render(scope: &Scope, id: &str) -> Value {
     let (ec2, table) = (&*scope.ec2, &scope.ec2.route_tables[id]);
-    let local = json!({"destinationCidrBlock": ec2.vpcs[&table.vpc].cidr, "gatewayId": "local", "origin": "CreateRouteTable", "state": "active"});
+    let local = json!({
+        "destinationCidrBlock": ec2.vpcs[&table.vpc].cidr,
+        "gatewayId": "local",
+        "origin": "CreateRouteTable",
+        "state": "active",
+    });
     let routes = table.routes.iter().map(|(destination, target)| {
         let (field, target, active) = match target {
             Target::InternetGateway(id) => ("gatewayId", id, ec2.is_attached(id, &table.vpc)),
-            Target::NatGateway(id) => ("natGatewayId", id, ec2.nat_gateways.get(id).is_some_and(|gateway| !gateway.is_dead())),
+            Target::NatGateway(id) => (
+                "natGatewayId",
+                id,
+                ec2.nat_gateways
+                    .get(id)
+                    .is_some_and(|gateway| !gateway.is_dead()),
+            ),
         };
         let state = if active { "active" } else { "blackhole" };
-        json!({"destinationCidrBlock": destination, field: target, "origin": "CreateRoute", "state": state})
+        json!({
+            "destinationCidrBlock": destination,
+            field: target,
+            "origin": "CreateRoute",
+            "state": state,
+        })
     });
     let associations = table.associations.iter().map(|(association, subnet)| {
         json!({
@@ -229,102 +233,10 @@ fn delete(scope: &mut Scope, params: Params) -> Reply {
     Ok(Value::Null)
 }
 
-fn different_networks(table: &str, other: &str) -> Fault {
+pub(super) fn different_networks(table: &str, other: &str) -> Fault {
     Fault::invalid(format!(
         "route table {table} and {other} belong to different networks"
     ))
-}
-
-/// The table and destination of a route other than the local one.
-fn read_route<'a>(scope: &Scope, params: Params<'a>) -> Result<(&'a str, Ipv4Net), Fault> {
-    let table = KIND.read_id(scope, params)?;
-    let destination = params
-        .required_parsed::<Ipv4Net>("DestinationCidrBlock")?
-        .trunc();
-    if scope.ec2.vpcs[&scope.ec2.route_tables[table].vpc]
-        .cidr
-        .contains(&destination)
-    {
-        let message = format!(
-            "The destination CIDR block {destination} is equal to or more specific than one of this VPC's CIDR blocks."
-        );
-        return Err(Fault::invalid(message));
-    }
-    Ok((table, destination))
-}
-
-fn read_target(scope: &Scope, params: Params, table: &str) -> Result<Target, Fault> {
-    let vpc = &scope.ec2.route_tables[table].vpc;
-    match (params.text("GatewayId"), params.text("NatGatewayId")) {
-        (Some(id), None) => {
-            internet_gateway::KIND
-                .require(scope, id)
-                .map_err(|fault| Fault::new("InvalidGatewayID.NotFound", fault.message))?;
-            if !scope.ec2.is_attached(id, vpc) {
-                return Err(different_networks(table, id));
-            }
-            Ok(Target::InternetGateway(id.to_owned()))
-        }
-        (None, Some(id)) => {
-            if nat_gateway::KIND.require(scope, id).is_err() || scope.ec2.nat_gateways[id].is_dead()
-            {
-                return Err(Fault::new(
-                    "InvalidNatGatewayID.NotFound",
-                    nat_gateway::KIND.missing(id).message,
-                ));
-            }
-            if scope.ec2.nat_gateways[id].vpc != *vpc {
-                return Err(different_networks(table, id));
-            }
-            Ok(Target::NatGateway(id.to_owned()))
-        }
-        _ => Err(Fault::new(
-            "InvalidParameterCombination",
-            "The request must contain exactly one target",
-        )),
-    }
-}
-
-fn create_route(scope: &mut Scope, params: Params) -> Reply {
-    let (table, destination) = read_route(scope, params)?;
-    let target = read_target(scope, params, table)?;
-    let routes = &mut known(&mut scope.ec2.route_tables, table).routes;
-    if routes.contains_key(&destination) {
-        return Err(Fault::new(
-            "RouteAlreadyExists",
-            format!("The route identified by {destination} already exists."),
-        ));
-    }
-    routes.insert(destination, target);
-    Ok(Value::Null)
-}
-
-fn replace_route(scope: &mut Scope, params: Params) -> Reply {
-    let (table, destination) = read_route(scope, params)?;
-    let target = read_target(scope, params, table)?;
-    let route = known(&mut scope.ec2.route_tables, table)
-        .routes
-        .get_mut(&destination);
-    *route.ok_or_else(|| {
-        Fault::invalid(format!("There is no route defined for '{destination}' in the route table. Use CreateRoute instead."))
-    })? = target;
-    Ok(Value::Null)
-}
-
-fn delete_route(scope: &mut Scope, params: Params) -> Reply {
-    let (table, destination) = read_route(scope, params)?;
-    known(&mut scope.ec2.route_tables, table)
-        .routes
-        .remove(&destination)
-        .ok_or_else(|| {
-            Fault::new(
-                "InvalidRoute.NotFound",
-                format!(
-                    "no route with destination-cidr-block {destination} in route table {table}"
-                ),
-            )
-        })?;
-    Ok(Value::Null)
 }
 
 fn associate(scope: &mut Scope, params: Params) -> Reply {
@@ -339,7 +251,8 @@ fn associate(scope: &mut Scope, params: Params) -> Reply {
         Some((current, association)) if current == table => association.to_owned(),
         Some(_) => {
             let message = format!(
-                "the specified association for route table {table} conflicts with an existing association"
+                "the specified association for route table {table} conflicts with an existing \
+                 association"
             );
             return Err(Fault::new("Resource.AlreadyAssociated", message));
         }
@@ -386,7 +299,8 @@ fn replace_association(scope: &mut Scope, params: Params) -> Reply {
         return Err(different_networks(new_table, id));
     }
     let subnet = old_table.associations.remove(id).flatten();
-    Ok(
-        json!({"newAssociationId": add_association(scope, new_table, subnet), "associationState": {"state": "associated"}}),
-    )
+    Ok(json!({
+        "newAssociationId": add_association(scope, new_table, subnet),
+        "associationState": {"state": "associated"},
+    }))
 }

@@ -163,8 +163,8 @@ fn create(scope: &mut Scope, params: Params) -> Reply {
         || !is_name(description, 255, PUNCTUATION)
     {
         return Err(Fault::invalid(format!(
-            "Invalid security group name or description. Each must have fewer than 256 characters from \
-             the set a-zA-Z0-9{PUNCTUATION} and the name cannot start with sg-"
+            "Invalid security group name or description. Each must have fewer than 256 characters \
+             from the set a-zA-Z0-9{PUNCTUATION} and the name cannot start with sg-"
         )));
     }
     if scope.ec2.group_named(vpc, name).is_some() {
@@ -180,9 +180,11 @@ fn create(scope: &mut Scope, params: Params) -> Reply {
     };
     let id = insert(scope, group, tags, Maker::Caller);
     let group = KIND.describe(scope, &id);
-    Ok(
-        json!({"groupId": id, "securityGroupArn": group["securityGroupArn"], "tagSet": group["tagSet"]}),
-    )
+    Ok(json!({
+        "groupId": id,
+        "securityGroupArn": group["securityGroupArn"],
+        "tagSet": group["tagSet"],
+    }))
 }
 
 fn delete(scope: &mut Scope, params: Params) -> Reply {

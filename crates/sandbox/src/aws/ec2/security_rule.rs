@@ -232,7 +232,10 @@ fn read_traffic(permission: Params<'_>) -> Result<(&str, (i32, i32)), Fault> {
 fn read_rules(params: Params, group: &str, egress: bool) -> Result<Vec<Rule>, Fault> {
     let mut rules = Vec::new();
     for permission in params.list("IpPermissions") {
-        permission.only("IpProtocol FromPort ToPort IpRanges Ipv6Ranges Groups.GroupId Groups.UserId Groups.Description")?;
+        permission.only(
+            "IpProtocol FromPort ToPort IpRanges Ipv6Ranges Groups.GroupId Groups.UserId \
+             Groups.Description",
+        )?;
         let (protocol, ports) = read_traffic(permission)?;
         for list in ["IpRanges", "Ipv6Ranges", "Groups"] {
             for entry in permission.list(list) {

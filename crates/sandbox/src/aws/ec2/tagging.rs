@@ -117,7 +117,13 @@ fn describe(scope: &mut Scope, params: Params) -> Reply {
     });
     let mut page = filter::page(params, 1000, fields, entries, |(id, kind, key, value)| {
         // `tagSet` is there for the `tag:KEY` filter alone.
-        json!({"resourceId": id, "resourceType": kind, "key": key, "value": value, "tagSet": {"key": key, "value": value}})
+        json!({
+            "resourceId": id,
+            "resourceType": kind,
+            "key": key,
+            "value": value,
+            "tagSet": {"key": key, "value": value},
+        })
     })?;
     page.items
         .iter_mut()

@@ -8,12 +8,13 @@ use crate::aws::tags::Tags;
 use crate::wire::{Fault, Params};
 
 const MODELLED: &str = "BlockDeviceMapping CapacityReservationSpecification CpuOptions CreditSpecification \
-    DisableApiStop DisableApiTermination EbsOptimized EnclaveOptions HibernationOptions IamInstanceProfile \
-    ImageId InstanceInitiatedShutdownBehavior InstanceMarketOptions InstanceType KeyName MaintenanceOptions \
-    MetadataOptions Monitoring Placement SecurityGroupId TagSpecification UserData \
-    NetworkInterface.AssociatePublicIpAddress NetworkInterface.DeleteOnTermination NetworkInterface.Description \
-    NetworkInterface.DeviceIndex NetworkInterface.InterfaceType NetworkInterface.NetworkCardIndex \
-    NetworkInterface.SecurityGroupId NetworkInterface.SubnetId";
+     DisableApiStop DisableApiTermination EbsOptimized EnclaveOptions HibernationOptions \
+     IamInstanceProfile ImageId InstanceInitiatedShutdownBehavior InstanceMarketOptions \
+     InstanceType KeyName MaintenanceOptions MetadataOptions Monitoring Placement SecurityGroupId \
+     TagSpecification UserData NetworkInterface.AssociatePublicIpAddress \
+     NetworkInterface.DeleteOnTermination NetworkInterface.Description \
+     NetworkInterface.DeviceIndex NetworkInterface.InterfaceType \
+     NetworkInterface.NetworkCardIndex NetworkInterface.SecurityGroupId NetworkInterface.SubnetId";
 
 const MAX_USER_DATA: usize = 16 * 1024;
 

@@ -14,7 +14,8 @@ use crate::wire::{Fault, Params, Protocol};
 pub(super) const OPERATIONS: &[Operation] = &[
     Operation::new(
         "CreateVolume",
-        "AvailabilityZone AvailabilityZoneId Size VolumeType Iops Throughput Encrypted ClientToken TagSpecification",
+        "AvailabilityZone AvailabilityZoneId Size VolumeType Iops Throughput Encrypted \
+         ClientToken TagSpecification",
         create,
     ),
     Operation::new("DeleteVolume", "VolumeId", delete),

@@ -207,7 +207,8 @@ fn cluster_with_entries<'a>(eks: &'a mut Eks, params: Params) -> Result<&'a mut 
     let cluster = eks.cluster_mut(params)?;
     if !cluster.config.has_access_entries() {
         return Err(invalid_request(
-            "The cluster's authentication mode must be set to one of [API, API_AND_CONFIG_MAP] to perform this operation.",
+            "The cluster's authentication mode must be set to one of [API, API_AND_CONFIG_MAP] to \
+             perform this operation.",
         ));
     }
     Ok(cluster)
@@ -217,7 +218,13 @@ pub(super) fn find<'a>(eks: &'a mut Eks, params: Params) -> Result<&'a mut Acces
     let entry = cluster_with_entries(eks, params)?
         .entries
         .get_mut(params.required("principalArn")?);
-    entry.ok_or_else(|| not_found("The specified principalArn could not be found. You can view your available access entries with 'list-access-entries'.".to_owned()))
+    entry.ok_or_else(|| {
+        not_found(
+            "The specified principalArn could not be found. You can view your available access \
+             entries with 'list-access-entries'."
+                .to_owned(),
+        )
+    })
 }
 
 /// The hidden id of a principal. Those of other accounts are taken on trust.

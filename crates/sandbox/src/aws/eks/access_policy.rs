@@ -82,7 +82,10 @@ impl Association {
     pub(super) fn describe(&self) -> Value {
         json!({
             "policyArn": self.policy_arn,
-            "accessScope": {"type": if self.namespaces.is_empty() { "cluster" } else { "namespace" }, "namespaces": self.namespaces},
+            "accessScope": {
+                "type": if self.namespaces.is_empty() { "cluster" } else { "namespace" },
+                "namespaces": self.namespaces,
+            },
             "associatedAt": Protocol::epoch_time(self.associated),
         })
     }

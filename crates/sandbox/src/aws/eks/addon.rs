@@ -20,7 +20,8 @@ pub(super) const OPERATIONS: &[Operation] = &[
     Operation::rest(
         "CreateAddon",
         "POST /clusters/{name}/addons",
-        "name addonName addonVersion serviceAccountRoleArn resolveConflicts configurationValues tags clientRequestToken",
+        "name addonName addonVersion serviceAccountRoleArn resolveConflicts configurationValues \
+         tags clientRequestToken",
         create,
     ),
     Operation::rest(
@@ -38,7 +39,8 @@ pub(super) const OPERATIONS: &[Operation] = &[
     Operation::rest(
         "UpdateAddon",
         "POST /clusters/{name}/addons/{addonName}/update",
-        "name addonName addonVersion serviceAccountRoleArn resolveConflicts configurationValues clientRequestToken",
+        "name addonName addonVersion serviceAccountRoleArn resolveConflicts configurationValues \
+         clientRequestToken",
         update,
     ),
     Operation::rest(
@@ -83,7 +85,12 @@ impl Settings {
                 serde_saphyr::from_str(text).ok()
             };
             let values = values.filter(Value::is_object);
-            let values = values.ok_or_else(|| Fault::invalid("ConfigurationValue provided in request is not supported: it is not a JSON or YAML object"))?;
+            let values = values.ok_or_else(|| {
+                Fault::invalid(
+                    "ConfigurationValue provided in request is not supported: it is not a JSON or \
+                     YAML object",
+                )
+            })?;
             self.configuration = Some(text.to_owned()).filter(|text| !text.is_empty());
             self.tolerations = values.get("controller").unwrap_or(&values)["tolerations"].clone();
         }
@@ -120,7 +127,8 @@ impl Addon {
             )),
             Status::CreateFailed => Some((
                 "ConfigurationConflict",
-                "Conflicts found when trying to apply. Will not continue due to resolve conflicts mode.",
+                "Conflicts found when trying to apply. Will not continue due to resolve conflicts \
+                 mode.",
             )),
             _ => None,
         };
@@ -132,7 +140,12 @@ impl Addon {
             "addonVersion": self.settings.version,
             "serviceAccountRoleArn": self.settings.role_arn,
             "configurationValues": self.settings.configuration,
-            "health": {"issues": issue.map(|(code, message)| json!({"code": code, "message": message})).as_slice()},
+            "health": {
+                "issues": issue.map(|(code, message)| json!({
+                    "code": code,
+                    "message": message,
+                })).as_slice(),
+            },
             "createdAt": Protocol::epoch_time(self.created),
             "tags": self.tags,
         })

@@ -83,7 +83,11 @@ impl Offer {
         let mut builds = indexmap::IndexMap::<_, Vec<_>>::new();
         for version in kubernetes {
             for (build, is_default) in self.builds(version).into_iter().zip([false, true]) {
-                let compatibility = json!({"clusterVersion": version.name, "platformVersions": ["*"], "defaultVersion": is_default});
+                let compatibility = json!({
+                    "clusterVersion": version.name,
+                    "platformVersions": ["*"],
+                    "defaultVersion": is_default,
+                });
                 builds.entry(build).or_default().push(compatibility);
             }
         }
@@ -96,7 +100,13 @@ impl Offer {
                 "requiresIamPermissions": matches!(self.name, "vpc-cni" | "aws-ebs-csi-driver"),
             })
         });
-        json!({"addonName": self.name, "type": self.category, "owner": self.owner, "publisher": "eks", "addonVersions": versions.collect::<Value>()})
+        json!({
+            "addonName": self.name,
+            "type": self.category,
+            "owner": self.owner,
+            "publisher": "eks",
+            "addonVersions": versions.collect::<Value>(),
+        })
     }
 }
 

@@ -25,8 +25,9 @@ pub(super) const OPERATIONS: &[Operation] = &[
     Operation::rest(
         "CreateCluster",
         "POST /clusters",
-        "name version roleArn resourcesVpcConfig kubernetesNetworkConfig.serviceIpv4Cidr kubernetesNetworkConfig.ipFamily \
-         logging accessConfig bootstrapSelfManagedAddons upgradePolicy deletionProtection tags clientRequestToken",
+        "name version roleArn resourcesVpcConfig kubernetesNetworkConfig.serviceIpv4Cidr \
+         kubernetesNetworkConfig.ipFamily logging accessConfig bootstrapSelfManagedAddons \
+         upgradePolicy deletionProtection tags clientRequestToken",
         create,
     ),
     Operation::rest("DescribeCluster", "GET /clusters/{name}", "name", describe),
@@ -111,7 +112,9 @@ impl Cluster {
             "status": self.status,
             "roleArn": self.role_arn,
             "endpoint": serving.map(|plane| &plane.endpoint),
-            "certificateAuthority": {"data": serving.map(|plane| BASE64_STANDARD.encode(&plane.certificate_authority))},
+            "certificateAuthority": {
+                "data": serving.map(|plane| BASE64_STANDARD.encode(&plane.certificate_authority)),
+            },
             "identity": serving.map(|_| json!({"oidc": {"issuer": issuer}})),
             "resourcesVpcConfig": {
                 "vpcId": self.vpc,
@@ -136,7 +139,12 @@ impl Cluster {
 /// A fresh role and a wrong one are refused in the same words.
 fn check_role(scope: &Scope, arn: &str) -> Result<(), Fault> {
     let role = scope.iam.propagated_role(arn, scope.now);
-    let role = role.ok_or_else(|| Fault::invalid(format!("Role with arn: {arn}, could not be assumed because it does not exist or the trusted entity is not correct")))?;
+    let role = role.ok_or_else(|| {
+        Fault::invalid(format!(
+            "Role with arn: {arn}, could not be assumed because it does not exist or the trusted \
+             entity is not correct"
+        ))
+    })?;
     if !role.trusts("Service", "eks.amazonaws.com", scope.now) {
         return Err(Fault::invalid(
             "Role could not be assumed because the trusted entity is not correct",
@@ -144,8 +152,8 @@ fn check_role(scope: &Scope, arn: &str) -> Result<(), Fault> {
     }
     if !role.has_any_policy(&["AmazonEKSClusterPolicy"], scope.now) {
         return Err(Fault::invalid(
-            "The provided role doesn't have the Amazon EKS Managed Policies associated with it. Please \
-             ensure the following policy is attached: AmazonEKSClusterPolicy",
+            "The provided role doesn't have the Amazon EKS Managed Policies associated with it. \
+             Please ensure the following policy is attached: AmazonEKSClusterPolicy",
         ));
     }
     Ok(())
@@ -197,7 +205,8 @@ fn create(scope: &mut Scope, params: Params) -> Reply {
         .unwrap_or(true);
     if !creator_is_admin && !config.has_access_entries() {
         return Err(Fault::invalid(
-            "bootstrapClusterCreatorAdminPermissions must be true if cluster authentication mode is set to CONFIG_MAP",
+            "bootstrapClusterCreatorAdminPermissions must be true if cluster authentication mode \
+             is set to CONFIG_MAP",
         ));
     }
     if version.extended_support && config.support_type == "STANDARD" {

@@ -17,7 +17,8 @@ use crate::wire::{Fault, Params};
 pub(super) const OPERATIONS: &[Operation] = &[Operation::rest(
     "UpdateClusterConfig",
     "POST /clusters/{name}/update-config",
-    "name resourcesVpcConfig logging accessConfig.authenticationMode upgradePolicy deletionProtection clientRequestToken",
+    "name resourcesVpcConfig logging accessConfig.authenticationMode upgradePolicy \
+     deletionProtection clientRequestToken",
     update,
 )];
 
@@ -79,7 +80,10 @@ impl Config {
     /// These settings, with those in a create or update request laid over them.
     pub(super) fn amended(mut self, params: Params) -> Result<Self, Fault> {
         let network = params.child("resourcesVpcConfig");
-        network.only("subnetIds securityGroupIds endpointPublicAccess endpointPrivateAccess publicAccessCidrs")?;
+        network.only(
+            "subnetIds securityGroupIds endpointPublicAccess endpointPrivateAccess \
+             publicAccessCidrs",
+        )?;
         if network.list("subnetIds").next().is_some() {
             self.subnets = network.texts("subnetIds").into_iter().collect();
         }
@@ -182,7 +186,8 @@ pub(super) fn check_network(scope: &Scope, config: &Config) -> Result<String, Fa
                 .into_iter()
                 .filter(|zone| zone.hosts_control_planes());
             let message = format!(
-                "Cannot create cluster because EKS does not support creating control plane instances in {}, the targeted availability zone.",
+                "Cannot create cluster because EKS does not support creating control plane \
+                 instances in {}, the targeted availability zone.",
                 subnet.zone.name
             );
             let fault = Fault::new("UnsupportedAvailabilityZoneException", message);
@@ -285,16 +290,26 @@ fn check_change(
 ) -> Result<(), Fault> {
     let (from, to) = (old.authentication_mode, new.authentication_mode);
     let problem = match kind {
-        "AccessConfigUpdate" if !AUTHENTICATION_MODES.windows(2).any(|step| step == [from, to]) => {
+        "AccessConfigUpdate"
+            if !AUTHENTICATION_MODES
+                .windows(2)
+                .any(|step| step == [from, to]) =>
+        {
             format!("Unsupported authentication mode update from {from} to {to}")
         }
-        "LoggingUpdate" if old == new => "No changes needed for the logging config provided".to_owned(),
+        "LoggingUpdate" if old == new => {
+            "No changes needed for the logging config provided".to_owned()
+        }
         _ if old == new => "Cluster is already at the desired configuration.".to_owned(),
-        "VpcConfigUpdate" if check_network(scope, new).map_err(|fault| Fault::invalid(fault.message))? != vpc => {
+        "VpcConfigUpdate"
+            if check_network(scope, new).map_err(|fault| Fault::invalid(fault.message))? != vpc =>
+        {
             "Subnets specified must belong to the cluster's VPC".to_owned()
         }
         "VpcConfigUpdate" if !zones_of(scope, new).is_superset(&zones_of(scope, old)) => {
-            "Provided subnets should belong to the same set of AZs that were provided during cluster creation.".to_owned()
+            "Provided subnets should belong to the same set of AZs that were provided during \
+             cluster creation."
+                .to_owned()
         }
         _ => return Ok(()),
     };

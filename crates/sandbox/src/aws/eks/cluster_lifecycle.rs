@@ -64,7 +64,8 @@ pub(super) fn add_security_group(scope: &mut Scope, cluster_name: &str, vpc: &st
         ("aws:eks:cluster-name", cluster_name),
         (&format!("kubernetes.io/cluster/{cluster_name}"), "owned"),
     ]);
-    let description = "EKS created security group applied to ENI that is attached to EKS Control Plane master nodes, as well as any managed workloads.";
+    let description = "EKS created security group applied to ENI that is attached to EKS Control \
+                       Plane master nodes, as well as any managed workloads.";
     let id = security_group::add(
         scope,
         SecurityGroup {

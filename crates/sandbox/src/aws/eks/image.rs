@@ -188,7 +188,8 @@ impl Image {
             }
             (Some(_), _) => {
                 return Err(Fault::invalid(
-                    "You cannot specify an AMI type, version or release version when the launch template has an image ID.",
+                    "You cannot specify an AMI type, version or release version when the launch \
+                     template has an image ID.",
                 ));
             }
             (None, CUSTOM) => {
@@ -203,7 +204,8 @@ impl Image {
             (None, listed @ [_, ..]) => listed.iter().map(String::as_str).collect(),
             _ => {
                 return Err(Fault::invalid(
-                    "Instance types must be specified either in the launch template or in the request, but not both.",
+                    "Instance types must be specified either in the launch template or in the \
+                     request, but not both.",
                 ));
             }
         };
@@ -309,8 +311,10 @@ impl Image {
 
     pub(super) fn describe_template(&self) -> Option<Value> {
         let template = self.template.as_ref()?;
-        Some(
-            json!({"id": template.id, "name": template.name, "version": template.version.to_string()}),
-        )
+        Some(json!({
+            "id": template.id,
+            "name": template.name,
+            "version": template.version.to_string(),
+        }))
     }
 }

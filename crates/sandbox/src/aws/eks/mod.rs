@@ -192,7 +192,8 @@ fn read_name<'a>(params: Params<'a>, parameter: &str, max: usize) -> Result<&'a 
     let name = params.required(parameter)?;
     if !is_name(name, max, "-_") || name.starts_with(['-', '_']) {
         return Err(Fault::invalid(format!(
-            "The {parameter} must have at most {max} characters and match ^[0-9A-Za-z][A-Za-z0-9\\-_]*$"
+            "The {parameter} must have at most {max} characters and match \
+             ^[0-9A-Za-z][A-Za-z0-9\\-_]*$"
         )));
     }
     Ok(name)

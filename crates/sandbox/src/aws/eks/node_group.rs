@@ -23,8 +23,9 @@ pub(super) const OPERATIONS: &[Operation] = &[
     Operation::rest(
         "CreateNodegroup",
         "POST /clusters/{name}/node-groups",
-        "name nodegroupName nodeRole subnets scalingConfig instanceTypes amiType capacityType diskSize launchTemplate \
-         version releaseVersion labels taints updateConfig nodeRepairConfig.enabled tags clientRequestToken",
+        "name nodegroupName nodeRole subnets scalingConfig instanceTypes amiType capacityType \
+         diskSize launchTemplate version releaseVersion labels taints updateConfig \
+         nodeRepairConfig.enabled tags clientRequestToken",
         create,
     ),
     Operation::rest(
@@ -104,14 +105,20 @@ impl NodeGroup {
             "createdAt": Protocol::epoch_time(self.created),
             "status": self.status,
             "capacityType": self.capacity_type,
-            "scalingConfig": {"minSize": sizes.min, "maxSize": sizes.max, "desiredSize": sizes.desired},
+            "scalingConfig": {
+                "minSize": sizes.min,
+                "maxSize": sizes.max,
+                "desiredSize": sizes.desired,
+            },
             "instanceTypes": (!image.listed_types.is_empty()).then_some(&image.listed_types),
             "subnets": self.subnets,
             "amiType": image.ami_type,
             "nodeRole": self.role_arn,
             "labels": settings.labels,
             "taints": (!settings.taints.is_empty()).then_some(&settings.taints),
-            "resources": self.own_template.as_ref().map(|_| json!({"autoScalingGroups": [{"name": self.scaling_group_name()}]})),
+            "resources": self.own_template.as_ref().map(|_| json!({
+                "autoScalingGroups": [{"name": self.scaling_group_name()}],
+            })),
             "diskSize": image.disk_size,
             "health": {"issues": self.issue.as_slice()},
             "updateConfig": settings.update_config,
@@ -140,7 +147,8 @@ fn check_role(scope: &Scope, arn: &str) -> Result<(), Fault> {
     let principal = format!("ec2.{}", scope.region.domain());
     if !role.trusts("Service", &principal, scope.now) {
         return Err(Fault::invalid(format!(
-            "Following required service principals [{principal}] were not found in the trust relationships of nodeRole {arn}"
+            "Following required service principals [{principal}] were not found in the trust \
+             relationships of nodeRole {arn}"
         )));
     }
     Ok(())

@@ -67,14 +67,27 @@ fn configuration_issue(scope: &Scope, group: &NodeGroup, data: &TemplateData) ->
             message: problem.to_owned(),
         });
     }
-    group.subnets.iter().find_map(|id| match scope.ec2.subnets.get(id) {
-        None => Some(Issue { code: "Ec2SubnetNotFound", message: format!("The subnet ID '{id}' does not exist") }),
-        Some(subnet) if scope.ec2.is_public(id) && !data.gets_public_ip(subnet.map_public_ip) => Some(Issue {
-            code: "Ec2SubnetInvalidConfiguration",
-            message: format!("The subnet {id} does not automatically assign public IP addresses to instances launched into it."),
-        }),
-        Some(_) => None,
-    })
+    group
+        .subnets
+        .iter()
+        .find_map(|id| match scope.ec2.subnets.get(id) {
+            None => Some(Issue {
+                code: "Ec2SubnetNotFound",
+                message: format!("The subnet ID '{id}' does not exist"),
+            }),
+            Some(subnet)
+                if scope.ec2.is_public(id) && !data.gets_public_ip(subnet.map_public_ip) =>
+            {
+                Some(Issue {
+                    code: "Ec2SubnetInvalidConfiguration",
+                    message: format!(
+                        "The subnet {id} does not automatically assign public IP addresses to \
+                         instances launched into it."
+                    ),
+                })
+            }
+            Some(_) => None,
+        })
 }
 
 fn launch(scope: &mut Scope, id: String) {

@@ -28,13 +28,29 @@ pub(super) struct Taint {
 impl Taint {
     fn read_all(params: Params, name: &str) -> Result<Vec<Self>, Fault> {
         let taints = params.list(name).map(|taint| {
-            let effect = taint.one_of("effect", &["NO_SCHEDULE", "NO_EXECUTE", "PREFER_NO_SCHEDULE"])?;
-            let (key, value) = (taint.required("key")?, taint.owned("value").filter(|value| !value.is_empty()));
+            let effect = taint.one_of(
+                "effect",
+                &["NO_SCHEDULE", "NO_EXECUTE", "PREFER_NO_SCHEDULE"],
+            )?;
+            let (key, value) = (
+                taint.required("key")?,
+                taint.owned("value").filter(|value| !value.is_empty()),
+            );
             match effect {
-                Some(effect) if is_name(key, 63, "-_./") && value.as_ref().is_none_or(|value| is_name(value, 63, "-_.")) => {
-                    Ok(Self { key: key.to_owned(), effect, value })
+                Some(effect)
+                    if is_name(key, 63, "-_./")
+                        && value.as_ref().is_none_or(|value| is_name(value, 63, "-_.")) =>
+                {
+                    Ok(Self {
+                        key: key.to_owned(),
+                        effect,
+                        value,
+                    })
                 }
-                _ => Err(Fault::invalid(format!("The taint {key} needs an effect, and a key and value of at most 63 valid characters."))),
+                _ => Err(Fault::invalid(format!(
+                    "The taint {key} needs an effect, and a key and value of at most 63 valid \
+                     characters."
+                ))),
             }
         });
         taints.collect()
@@ -64,7 +80,8 @@ fn read_labels(params: Params, name: &str) -> Result<BTreeMap<String, String>, F
             .any(|prefix| key.starts_with(prefix))
         {
             return Err(Fault::invalid(
-                "Label cannot start with reserved prefixes [kubernetes.io/, k8s.io/, eks.amazonaws.com/]",
+                "Label cannot start with reserved prefixes [kubernetes.io/, k8s.io/, \
+                 eks.amazonaws.com/]",
             ));
         }
         if !is_name(key, 63, "-_./") || !is_name(value, 63, "-_.") {

@@ -21,7 +21,8 @@ pub(super) const OPERATIONS: &[Operation] = &[
     Operation::rest(
         "UpdateNodegroupConfig",
         "POST /clusters/{name}/node-groups/{nodegroupName}/update-config",
-        "name nodegroupName labels taints scalingConfig updateConfig nodeRepairConfig.enabled clientRequestToken",
+        "name nodegroupName labels taints scalingConfig updateConfig nodeRepairConfig.enabled \
+         clientRequestToken",
         update_config,
     ),
     Operation::rest(
@@ -40,7 +41,8 @@ fn updatable<'a>(eks: &'a Eks, params: Params) -> Result<&'a NodeGroup, Fault> {
             "Nodegroup cannot be updated as it is currently not in Active State",
         )),
         _ => Err(in_use(
-            "Nodegroup cannot be updated as it is currently not in Active State: it has an operation in progress",
+            "Nodegroup cannot be updated as it is currently not in Active State: it has an \
+             operation in progress",
         )),
     }
 }

@@ -62,9 +62,16 @@ impl Update {
                 Some(json!({"errorCode": issue.code, "errorMessage": issue.message})),
             ),
         };
-        let params = self.changes.iter().filter(|(_, value)| !value.is_null()).map(|(kind, value)| {
-            json!({"type": kind, "value": value.as_str().map_or_else(|| value.to_string(), str::to_owned)})
-        });
+        let params = self
+            .changes
+            .iter()
+            .filter(|(_, value)| !value.is_null())
+            .map(|(kind, value)| {
+                json!({
+                    "type": kind,
+                    "value": value.as_str().map_or_else(|| value.to_string(), str::to_owned),
+                })
+            });
         json!({
             "id": id,
             "status": status,
@@ -135,9 +142,8 @@ fn describe(scope: &mut Scope, params: Params) -> Reply {
         .updates
         .get(id)
         .filter(|update| update.subject == subject);
-    Ok(
-        json!({"update": update.ok_or_else(|| not_found(format!("No update found for ID: {id}")))?.describe(id)}),
-    )
+    let update = update.ok_or_else(|| not_found(format!("No update found for ID: {id}")))?;
+    Ok(json!({"update": update.describe(id)}))
 }
 
 fn list(scope: &mut Scope, params: Params) -> Reply {

@@ -14,7 +14,8 @@ use crate::wire::{Fault, Params, Protocol};
 pub(super) const OPERATIONS: &[Operation] = &[
     Operation::new(
         "CreateLoadBalancer",
-        "LoadBalancerName Subnets SecurityGroups Scheme Tags Listeners.Protocol Listeners.LoadBalancerPort Listeners.InstanceProtocol Listeners.InstancePort",
+        "LoadBalancerName Subnets SecurityGroups Scheme Tags Listeners.Protocol \
+         Listeners.LoadBalancerPort Listeners.InstanceProtocol Listeners.InstancePort",
         create,
     ),
     Operation::new(
@@ -29,8 +30,16 @@ pub(super) const OPERATIONS: &[Operation] = &[
 
 pub(super) fn describe(scope: &Scope, balancer: &Balancer) -> Value {
     let listeners = balancer.listeners.iter().filter_map(|(port, listener)| {
-        let Target::InstancePort(instance_port) = listener.target else { return None };
-        Some(json!({"Listener": {"Protocol": listener.protocol, "LoadBalancerPort": port, "InstancePort": instance_port}}))
+        let Target::InstancePort(instance_port) = listener.target else {
+            return None;
+        };
+        Some(json!({
+            "Listener": {
+                "Protocol": listener.protocol,
+                "LoadBalancerPort": port,
+                "InstancePort": instance_port,
+            },
+        }))
     });
     let zones = balancer
         .spec

@@ -75,7 +75,8 @@ fn read_name(params: Params, parameter: &str) -> Result<String, Fault> {
     let name = params.required(parameter)?;
     if !is_name(name, 32, "-") || name != name.trim_matches('-') {
         return Err(Fault::invalid(format!(
-            "The name '{name}' must have at most 32 letters, digits and hyphens, with no hyphen at either end"
+            "The name '{name}' must have at most 32 letters, digits and hyphens, with no hyphen \
+             at either end"
         )));
     }
     Ok(name.to_owned())

@@ -71,7 +71,8 @@ impl Denials {
             return Ok(());
         }
         let message = format!(
-            "User: {} is not authorized to perform: {action} because no identity-based policy allows the {action} action",
+            "User: {} is not authorized to perform: {action} because no identity-based policy \
+             allows the {action} action",
             sts::caller(scope).arn
         );
         let fault = match route.service.protocol {

@@ -84,8 +84,9 @@ fn read_name<'a>(params: Params<'a>, parameter: &str, max: usize) -> Result<&'a 
     let name = params.required(parameter)?;
     if !is_name(name, max, "_+=,.@-") {
         return Err(Fault::invalid(format!(
-            "Value '{name}' at '{parameter}' failed to satisfy constraint: Member must have length \
-             less than or equal to {max} and satisfy regular expression pattern: [\\w+=,.@-]+"
+            "Value '{name}' at '{parameter}' failed to satisfy constraint: Member must have \
+             length less than or equal to {max} and satisfy regular expression pattern: \
+             [\\w+=,.@-]+"
         )));
     }
     Ok(name)
@@ -96,8 +97,8 @@ fn read_path(params: Params<'_>) -> Result<&str, Fault> {
     let printable = path.bytes().all(|byte| byte.is_ascii_graphic());
     if !(path.starts_with('/') && path.ends_with('/') && printable && path.len() <= 512) {
         return Err(Fault::invalid(
-            "The specified value for path is invalid. It must begin and end with / and contain only \
-             alphanumeric characters and/or / characters.",
+            "The specified value for path is invalid. It must begin and end with / and contain \
+             only alphanumeric characters and/or / characters.",
         ));
     }
     Ok(path)

@@ -18,7 +18,8 @@ use crate::wire::{Fault, Params, Protocol};
 pub(super) const OPERATIONS: &[Operation] = &[
     Operation::new(
         "CreateRole",
-        "RoleName Path AssumeRolePolicyDocument Description MaxSessionDuration PermissionsBoundary Tags",
+        "RoleName Path AssumeRolePolicyDocument Description MaxSessionDuration \
+         PermissionsBoundary Tags",
         create,
     ),
     Operation::new("GetRole", "RoleName", get),
@@ -97,7 +98,10 @@ impl Role {
             role["Tags"] = tags::to_pairs(&self.tags);
         }
         if let Some(arn) = &self.boundary {
-            role["PermissionsBoundary"] = json!({"PermissionsBoundaryType": "PermissionsBoundaryPolicy", "PermissionsBoundaryArn": arn});
+            role["PermissionsBoundary"] = json!({
+                "PermissionsBoundaryType": "PermissionsBoundaryPolicy",
+                "PermissionsBoundaryArn": arn,
+            });
         }
         role
     }

@@ -20,7 +20,8 @@ pub(super) const OPERATIONS: &[Operation] = &[
     Operation::http(
         "CreateBucket",
         "PUT /bucket",
-        "CreateBucketConfiguration.LocationConstraint CreateBucketConfiguration.Tags x-amz-acl x-amz-object-ownership",
+        "CreateBucketConfiguration.LocationConstraint CreateBucketConfiguration.Tags x-amz-acl \
+         x-amz-object-ownership",
         create,
     ),
     Operation::http("HeadBucket", "HEAD /bucket", "", head).allowed_by("ListBucket"),
@@ -86,7 +87,8 @@ fn create(scope: &mut Scope, params: Params, _: &Request<Bytes>) -> Answer {
         }
         constraint if constraint.unwrap_or("us-east-1") != region => {
             let message = format!(
-                "The {} location constraint is incompatible for the region specific endpoint this request was sent to.",
+                "The {} location constraint is incompatible for the region specific endpoint this \
+                 request was sent to.",
                 constraint.unwrap_or("unspecified")
             );
             return Err(Fault::new("IllegalLocationConstraintException", message));
@@ -97,7 +99,8 @@ fn create(scope: &mut Scope, params: Params, _: &Request<Bytes>) -> Answer {
         // Only in us-east-1 does creating one's own bucket again succeed.
         Some(bucket) if bucket.region == "us-east-1" && region == "us-east-1" => {}
         Some(_) => {
-            let message = "Your previous request to create the named bucket succeeded and you already own it.";
+            let message = "Your previous request to create the named bucket succeeded and you \
+                           already own it.";
             return Err(
                 Fault::new("BucketAlreadyOwnedByYou", message).with_status(StatusCode::CONFLICT)
             );

@@ -94,7 +94,10 @@ impl Configuration {
             tags,
             versioning: None,
             public_access_block: ACCESS_FLAGS.into_iter().map(|flag| (flag, true)).collect(),
-            encryption: json!({"ApplyServerSideEncryptionByDefault": {"SSEAlgorithm": "AES256"}, "BucketKeyEnabled": false}),
+            encryption: json!({
+                "ApplyServerSideEncryptionByDefault": {"SSEAlgorithm": "AES256"},
+                "BucketKeyEnabled": false,
+            }),
             policy: None,
         }
     }
@@ -127,7 +130,10 @@ fn put_encryption(scope: &mut Scope, params: Params, _: &Request<Bytes>) -> Answ
         .flatten()
         .ok_or_else(malformed_xml)?;
     rule.only("ApplyServerSideEncryptionByDefault BucketKeyEnabled")?;
-    find(scope, params)?.configuration.encryption = json!({"ApplyServerSideEncryptionByDefault": default.0, "BucketKeyEnabled": rule.flag("BucketKeyEnabled")?});
+    find(scope, params)?.configuration.encryption = json!({
+        "ApplyServerSideEncryptionByDefault": default.0,
+        "BucketKeyEnabled": rule.flag("BucketKeyEnabled")?,
+    });
     empty(StatusCode::OK)
 }
 

@@ -66,8 +66,8 @@ fn find<'a>(scope: &'a mut Scope, params: Params) -> Result<&'a mut Bucket, Faul
             .with_member("BucketName", name.into())
     })?;
     if bucket.region != scope.region.name {
-        let message = "The bucket you are attempting to access must be addressed using the specified \
-                       endpoint. Please send all future requests to this endpoint.";
+        let message = "The bucket you are attempting to access must be addressed using the \
+                       specified endpoint. Please send all future requests to this endpoint.";
         return Err(
             Fault::new("PermanentRedirect", message).with_status(StatusCode::MOVED_PERMANENTLY)
         );

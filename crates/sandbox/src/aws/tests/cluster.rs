@@ -140,7 +140,11 @@ pub(super) async fn addons_follow_the_nodes(aws: Client) {
     create(json!({"addonName": "coredns", "resolveConflicts": "OVERWRITE"})).ok();
     create(json!({"addonName": "coredns"})).fails("ResourceInUseException");
     create(json!({"addonName": "kube-proxy"})).ok();
-    create(json!({"addonName": "metrics-server", "configurationValues": "tolerations: [{operator: Exists}]"})).ok();
+    create(json!({
+        "addonName": "metrics-server",
+        "configurationValues": "tolerations: [{operator: Exists}]",
+    }))
+    .ok();
     advance(ADDON_CREATE).await;
     assert_eq!(
         ["coredns", "kube-proxy", "metrics-server"].map(state),

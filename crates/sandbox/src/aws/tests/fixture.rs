@@ -36,7 +36,12 @@ pub(super) fn merged(mut base: Value, extra: Value) -> Value {
 }
 
 pub(super) fn trust(kind: &str, principal: &str) -> Value {
-    json!({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": ["sts:AssumeRole"], "Principal": {kind: principal}}]})
+    json!({
+        "Version": "2012-10-17",
+        "Statement": [{"Effect": "Allow", "Action": ["sts:AssumeRole"], "Principal": {
+            kind: principal,
+        }}],
+    })
 }
 
 impl Client {
@@ -177,7 +182,12 @@ impl Cluster {
     pub(super) fn group_request(&self, name: &str, extra: Value) -> Value {
         let scaling = json!({"minSize": 1, "desiredSize": 2, "maxSize": 4});
         merged(
-            json!({"nodegroupName": name, "nodeRole": self.node_role, "subnets": self.network.subnets, "scalingConfig": scaling}),
+            json!({
+                "nodegroupName": name,
+                "nodeRole": self.node_role,
+                "subnets": self.network.subnets,
+                "scalingConfig": scaling,
+            }),
             extra,
         )
     }

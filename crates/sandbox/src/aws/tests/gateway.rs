@@ -44,7 +44,12 @@ pub(super) async fn strangers_and_denied_callers_are_refused(aws: Client) {
     let last = aws.cloud.calls().pop().unwrap();
     assert_eq!(
         json!(last),
-        json!({"service": "ec2", "operation": "CreateInternetGateway", "mutating": true, "status": 200})
+        json!({
+            "service": "ec2",
+            "operation": "CreateInternetGateway",
+            "mutating": true,
+            "status": 200,
+        })
     );
     assert_eq!(aws.cloud.call_count(), 10);
 }

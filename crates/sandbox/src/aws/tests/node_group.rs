@@ -165,7 +165,12 @@ pub(super) async fn unsound_groups_are_refused_or_fail(aws: Client) {
 }
 
 pub(super) async fn machines_need_a_way_to_the_endpoint(aws: Client) {
-    let cluster = aws.cluster(json!({"bootstrapSelfManagedAddons": false, "resourcesVpcConfig": {"publicAccessCidrs": ["203.0.113.0/24"]}})).await;
+    let cluster = aws
+        .cluster(json!({
+            "bootstrapSelfManagedAddons": false,
+            "resourcesVpcConfig": {"publicAccessCidrs": ["203.0.113.0/24"]},
+        }))
+        .await;
     let Cluster { network, .. } = &cluster;
     let private = aws.subnet(&network.vpc, "10.0.2.0/24", 'a').await;
     let address = aws.make("AllocateAddress", "/allocationId").await;
@@ -244,7 +249,15 @@ async fn start_roll(cluster: &Cluster, second_version: &str) -> String {
     let create =
         "CreateLaunchTemplate&LaunchTemplateName=nodes&LaunchTemplateData.InstanceType=m5.large";
     let id = aws.make(create, "/launchTemplate/launchTemplateId").await;
-    cluster.add_group("g", json!({"launchTemplate": {"id": id}, "scalingConfig": {"desiredSize": 5, "maxSize": 5}})).await;
+    cluster
+        .add_group(
+            "g",
+            json!({
+                "launchTemplate": {"id": id},
+                "scalingConfig": {"desiredSize": 5, "maxSize": 5},
+            }),
+        )
+        .await;
     aws.ec2(&format!("CreateLaunchTemplateVersion&LaunchTemplateId={id}&SourceVersion=1&LaunchTemplateData.{second_version}")).ok();
     let update = aws.post(
         &format!("{GROUPS}/g/update-version"),
