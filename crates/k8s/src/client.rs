@@ -1,0 +1,148 @@
+//! Connecting to the endpoint that the cloud reports. No kubeconfig is ever read for this.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use clusterwright_engine::{Error, Result};
+use futures::future::BoxFuture;
+use http::{Request, Response, Uri};
+use kube::api::{Api, ListParams};
+use kube::client::Body;
+use tower::BoxError;
+
+use crate::error::explain;
+
+/// Gives a fresh bearer token for each request, so that none expires during a long wait.
+pub type Tokens = Arc<dyn Fn() -> BoxFuture<'static, Result<String>> + Send + Sync>;
+
+/// Carries a request to an API server in place of the network.
+pub type Transport = Arc<
+    dyn Fn(Request<Bytes>) -> BoxFuture<'static, Result<Response<Bytes>, BoxError>> + Send + Sync,
+>;
+
+/// Where a cluster's API serves.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Endpoint {
+    /// Its URL.
+    pub url: String,
+    /// The certificate authority, as base64 of PEM.
+    pub certificate_authority: String,
+}
+
+/// The way to an [`Endpoint`].
+#[derive(Clone, Default)]
+pub enum Route {
+    /// Over the network, through the proxy in `HTTPS_PROXY` if there is one.
+    #[default]
+    Network,
+    /// Over the network, and never through a proxy.
+    Direct,
+    /// To this address instead. The certificate must still be the endpoint's.
+    Tunnel(Uri),
+    /// Through the caller's own transport.
+    Custom(Transport),
+}
+
+/// A client for one cluster.
+#[derive(Clone)]
+pub struct Kubernetes {
+    pub(crate) client: kube::Client,
+}
+
+impl Kubernetes {
+    /// Prepares a client. Nothing is sent yet.
+    pub async fn new(endpoint: &Endpoint, tokens: Tokens, route: &Route) -> Result<Self> {
+        let url: Uri = endpoint.url.parse().map_err(|error| {
+            Error::invalid(format!("the endpoint {} is no URL: {error}", endpoint.url))
+        })?;
+        let transport = match route {
+            Route::Custom(transport) => addressed_to(url, Arc::clone(transport)),
+            _ => over_network(configure(endpoint, &url, route).await?)?,
+        };
+        let service = tower::service_fn(move |request: Request<Body>| {
+            let (tokens, transport) = (Arc::clone(&tokens), Arc::clone(&transport));
+            async move {
+                let (mut head, body) = request.into_parts();
+                let bearer = format!("Bearer {}", tokens().await?);
+                (head.headers).insert(http::header::AUTHORIZATION, bearer.try_into()?);
+                let reply = transport(Request::from_parts(head, body.collect_bytes().await?));
+                Ok::<_, BoxError>(reply.await?.map(http_body_util::Full::new))
+            }
+        });
+        Ok(Self {
+            client: kube::Client::new(service, "default"),
+        })
+    }
+
+    /// Lists matching objects in every namespace, page by page.
+    pub(crate) async fn list<K>(&self, mut params: ListParams) -> Result<Vec<K>>
+    where
+        K: kube::Resource<DynamicType = ()> + k8s_openapi::serde::de::DeserializeOwned,
+        K: Clone + std::fmt::Debug,
+    {
+        let api = Api::<K>::all(self.client.clone());
+        let mut objects = Vec::new();
+        params.limit = Some(500);
+        loop {
+            let page = api.list(&params).await;
+            let page = page.map_err(|error| explain(&format!("list {}", K::plural(&())), error))?;
+            objects.extend(page.items);
+            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                return Ok(objects);
+            }
+        }
+    }
+}
+
+async fn configure(endpoint: &Endpoint, url: &Uri, route: &Route) -> Result<kube::Config> {
+    let kubeconfig = serde_json::json!({
+        "clusters": [{"name": "it", "cluster": {
+            "server": endpoint.url,
+            "certificate-authority-data": endpoint.certificate_authority,
+        }}],
+        "contexts": [{"name": "it", "context": {"cluster": "it"}}],
+        "current-context": "it",
+    });
+    let unusable = |error: &dyn std::error::Error| {
+        Error::invalid(format!("the cluster's endpoint is unusable: {error}"))
+    };
+    let kubeconfig = serde_json::from_value(kubeconfig).map_err(|it| unusable(&it))?;
+    let options = kube::config::KubeConfigOptions::default();
+    let loading = kube::Config::from_custom_kubeconfig(kubeconfig, &options);
+    let mut config = loading.await.map_err(|it| unusable(&it))?;
+    // A closed endpoint drops packets, so only this limit reveals it.
+    config.connect_timeout = Some(Duration::from_secs(8));
+    config.read_timeout = Some(Duration::from_mins(1));
+    match route {
+        Route::Tunnel(address) => {
+            config.cluster_url = address.clone();
+            config.tls_server_name = url.host().map(str::to_owned);
+            config.proxy_url = None;
+        }
+        Route::Direct => config.proxy_url = None,
+        Route::Network | Route::Custom(_) => {}
+    }
+    Ok(config)
+}
+
+fn over_network(config: kube::Config) -> Result<Transport> {
+    let client = kube::Client::try_from(config).map_err(|error| explain("connect", error))?;
+    Ok(Arc::new(move |request| {
+        let client = client.clone();
+        Box::pin(async move {
+            let (head, body) = client.send(request.map(Body::from)).await?.into_parts();
+            Ok(Response::from_parts(head, body.collect_bytes().await?))
+        })
+    }))
+}
+
+fn addressed_to(url: Uri, transport: Transport) -> Transport {
+    Arc::new(move |mut request| {
+        let mut parts = url.clone().into_parts();
+        parts.path_and_query = request.uri().path_and_query().cloned();
+        *request.uri_mut() = Uri::from_parts(parts).unwrap_or_default();
+        transport(request)
+    })
+}

@@ -1,0 +1,38 @@
+//! Sorting the API server's errors by remedy.
+
+use clusterwright_engine::{Error, Fault};
+
+/// `attempt` completes "Kubernetes refused to …".
+pub(crate) fn explain(attempt: &str, error: kube::Error) -> Error {
+    let kube::Error::Api(status) = error else {
+        let causes =
+            std::iter::successors(Some(&error as &dyn std::error::Error), |it| it.source());
+        let cause = causes.last().unwrap_or(&error);
+        let message = format!("the Kubernetes API cannot be reached: {cause}");
+        return Error::new(Fault::Unreachable, message).remedy(
+            "Run from an address that the endpoint admits, set HTTPS_PROXY, or pass \
+             --kube-endpoint with a tunnel's URL. Changes to `vpc.clusterEndpoints` and \
+             `vpc.publicAccessCIDRs` can be applied from anywhere.",
+        );
+    };
+    let message = format!("Kubernetes refused to {attempt}: {}", status.message);
+    match status.code {
+        401 | 403 => Error::new(Fault::Unreachable, message).remedy(
+            "Give your AWS identity an access entry on the cluster with a policy that allows \
+             this, or run as the identity that created the cluster.",
+        ),
+        404 => Error::new(Fault::NotVisible, message),
+        409 => Error::new(Fault::Conflict, message),
+        429 => Error::new(Fault::Throttled, message),
+        500.. => Error::new(Fault::OutcomeUnknown, message),
+        _ => Error::invalid(message),
+    }
+}
+
+/// Counts an object that is already gone as a success.
+pub(crate) fn unless_gone<T>(attempt: &str, result: kube::Result<T>) -> Result<(), Error> {
+    match result {
+        Err(kube::Error::Api(status)) if status.code == 404 => Ok(()),
+        other => other.map(drop).map_err(|error| explain(attempt, error)),
+    }
+}
