@@ -43,6 +43,8 @@ pub enum Fault {
     Unreachable,
     /// Another run holds the lease, or has taken it.
     Locked,
+    /// The run was interrupted, or ran out of time.
+    Stopped,
 }
 
 impl Error {

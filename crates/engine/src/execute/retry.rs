@@ -38,6 +38,6 @@ fn patience(fault: Fault) -> Duration {
         Fault::NotVisible | Fault::AlreadyExists | Fault::OutcomeUnknown => 2,
         // The interfaces of a deleted load balancer can linger for many minutes.
         Fault::Throttled | Fault::Conflict => 20,
-        Fault::Denied | Fault::Quota | Fault::Invalid | Fault::Unreachable | Fault::Locked => 0,
+        _ => 0,
     })
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use futures::future::{BoxFuture, join_all};
 
 use super::{AnyResource, Key, Owner, Ownership, Resource, Resources};
-use crate::{Error, Result};
+use crate::record::LISTING_DELAY;
+use crate::{Error, Fault, Pace, Result};
 
 type Listing<C> = Vec<(Key, Ownership, Arc<dyn AnyResource<C>>)>;
 type List<C> = for<'a> fn(&'a C) -> BoxFuture<'a, Result<Listing<C>>>;
@@ -48,7 +49,12 @@ impl<C: Send + Sync + 'static> Catalogue<C> {
 
     /// Lists every kind once, concurrently. A kind that cannot be read is unknown, not absent.
     pub async fn observe(&self, cloud: &C) -> Inventory<C> {
-        let listings = join_all(self.kinds.iter().map(|(_, list)| list(cloud))).await;
+        let listings = join_all(
+            self.kinds
+                .iter()
+                .map(|(_, list)| list_steadily(*list, cloud)),
+        )
+        .await;
         let mut inventory = Inventory::default();
         let mut found = Vec::new();
         for ((kind, _), listing) in self.kinds.iter().zip(listings) {
@@ -59,6 +65,22 @@ impl<C: Send + Sync + 'static> Catalogue<C> {
         }
         inventory.file(found);
         inventory
+    }
+}
+
+/// A listing that takes several calls can trip over a resource that goes meanwhile.
+async fn list_steadily<C>(list: List<C>, cloud: &C) -> Result<Listing<C>> {
+    let pace = Pace::retrying();
+    loop {
+        match list(cloud).await {
+            Err(Error {
+                fault: Fault::NotVisible | Fault::Throttled,
+                ..
+            }) if pace.waited() < LISTING_DELAY => {
+                pace.pause().await;
+            }
+            listing => return listing,
+        }
     }
 }
 

@@ -72,6 +72,11 @@ pub struct FieldChange {
 }
 
 impl FieldChange {
+    /// Whether the wanted value names something that is yet to be created.
+    pub fn is_pending(&self) -> bool {
+        is_pending(&self.after)
+    }
+
     fn same_place(&self, other: &Self) -> bool {
         self.field == other.field && self.entry == other.entry
     }
@@ -103,7 +108,7 @@ impl Change {
         let is_approved = |field: &FieldChange| {
             let mut approved = self.fields.iter().filter(|it| it.same_place(field));
             match approved.next() {
-                Some(approved) => approved.after == field.after || is_pending(&approved.after),
+                Some(approved) => approved.after == field.after || approved.is_pending(),
                 None => field.field == STATUS || finishes_creation && field.after.is_null(),
             }
         };

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::{Action, Change, Claims, Difference, Scope, order};
-use crate::model::{AnyResource, Edge, Node, Resources, is_pending};
+use crate::model::{AnyResource, Edge, Node, Resources};
 use crate::{Error, Graph, Inventory, Key, Removal};
 
 /// The changes that would make the cloud match a graph.
@@ -126,8 +126,8 @@ impl<C: Send + Sync + 'static> Plan<C> {
         let is_unreadable = |edge: &Edge| inventory.error_reading(&edge.on.kind).is_some();
         if live.is_some() && node.edges.iter().any(is_unreadable) {
             // A difference from an id that could not be read is no difference.
-            difference.fields.retain(|it| !is_pending(&it.after));
-            difference.fixed.retain(|(it, _)| !is_pending(&it.after));
+            difference.fields.retain(|it| !it.is_pending());
+            difference.fixed.retain(|(it, _)| !it.is_pending());
         }
         let action = match live {
             None => Action::Create,
@@ -255,6 +255,11 @@ impl<C: Send + Sync + 'static> Plan<C> {
     /// Whether the cloud already matches, as far as it could be read.
     pub fn is_empty(&self) -> bool {
         self.jobs.is_empty()
+    }
+
+    /// What the plan covers.
+    pub fn scope(&self) -> &Scope {
+        &self.scope
     }
 
     /// Why the plan must not be carried out.

@@ -163,6 +163,11 @@ impl Record {
             .map(|(key, _)| key)
     }
 
+    /// Whether the claims on the plan's resources are exactly those of its graph.
+    pub fn has_claims_of<C>(&self, plan: &Plan<C>) -> bool {
+        (plan.claims.iter()).all(|(key, claims)| self.claims.get(key) == Some(claims))
+    }
+
     /// Adds a plan's claims to the earlier ones, before the plan writes anything.
     pub fn add_claims<C>(&mut self, plan: &Plan<C>) {
         for (key, claims) in &plan.claims {

@@ -1,0 +1,123 @@
+//! The clients that every kind is given.
+
+use std::sync::Arc;
+
+use clusterwright_engine::{Error, Fault, Result};
+use clusterwright_k8s::{Budgets, Endpoint, Kubernetes};
+
+use super::token::Signer;
+use super::{Access, Explain, Partition, required};
+use crate::eks::Cluster;
+use crate::leftovers::Sweep;
+
+/// One cluster's view of an AWS account.
+#[derive(Clone)]
+pub struct Aws {
+    pub(crate) cluster: String,
+    pub(crate) region: String,
+    pub(crate) partition: Partition,
+    pub(crate) budgets: Budgets,
+    /// Whether the whole cluster is going, so that no workload is worth waiting for.
+    pub(crate) destroying: bool,
+    pub(crate) sweep: Option<Sweep>,
+    pub(crate) autoscaling: aws_sdk_autoscaling::Client,
+    pub(crate) ec2: aws_sdk_ec2::Client,
+    pub(crate) eks: aws_sdk_eks::Client,
+    pub(crate) iam: aws_sdk_iam::Client,
+    pub(super) access: Access,
+    account: String,
+    caller: String,
+    signer: Arc<Signer>,
+}
+
+impl Aws {
+    /// Finds out whose credentials these are. Nothing about the cluster is read yet.
+    pub async fn connect(access: Access, cluster: &str) -> Result<Self> {
+        let signer = Signer::new(&access, cluster)?;
+        // Few attempts, so that a wrong endpoint is reported promptly.
+        let sts = aws_sdk_sts::Client::new(&access.with_attempts(3));
+        let identity = sts.get_caller_identity().send().await.explain()?;
+        Ok(Self {
+            cluster: cluster.to_owned(),
+            region: signer.region.clone(),
+            partition: Partition::of(&signer.region),
+            budgets: Budgets::Respect,
+            destroying: false,
+            sweep: None,
+            autoscaling: aws_sdk_autoscaling::Client::new(&access.config),
+            ec2: aws_sdk_ec2::Client::new(&access.config),
+            eks: aws_sdk_eks::Client::new(&access.config),
+            iam: aws_sdk_iam::Client::new(&access.config),
+            access,
+            account: required(identity.account, "the account")?,
+            caller: required(identity.arn, "the caller")?,
+            signer: Arc::new(signer),
+        })
+    }
+
+    /// Sets how drains treat disruption budgets.
+    #[must_use]
+    pub fn with_budgets(self, budgets: Budgets) -> Self {
+        Self { budgets, ..self }
+    }
+
+    /// The account's id.
+    pub fn account(&self) -> &str {
+        &self.account
+    }
+
+    /// The ARN of the identity that makes the calls.
+    pub fn caller(&self) -> &str {
+        &self.caller
+    }
+
+    /// The cluster's region.
+    pub fn region(&self) -> &str {
+        &self.region
+    }
+
+    /// The cluster's name.
+    pub fn cluster(&self) -> &str {
+        &self.cluster
+    }
+
+    /// For calls that would act twice if sent twice. The engine looks before it tries them again.
+    pub(crate) fn ec2_without_resending(&self) -> aws_sdk_ec2::Client {
+        aws_sdk_ec2::Client::new(&self.access.with_attempts(1))
+    }
+
+    /// Like [`Aws::ec2_without_resending`].
+    pub(crate) fn autoscaling_without_resending(&self) -> aws_sdk_autoscaling::Client {
+        aws_sdk_autoscaling::Client::new(&self.access.with_attempts(1))
+    }
+
+    /// Made on demand, since only `destroy` needs it.
+    pub(crate) fn elb(&self) -> aws_sdk_elasticloadbalancing::Client {
+        aws_sdk_elasticloadbalancing::Client::new(&self.access.config)
+    }
+
+    /// Like [`Aws::elb`].
+    pub(crate) fn elbv2(&self) -> aws_sdk_elasticloadbalancingv2::Client {
+        aws_sdk_elasticloadbalancingv2::Client::new(&self.access.config)
+    }
+
+    /// Where EKS says that the cluster's API serves, if there is a cluster and it has got so far.
+    pub async fn endpoint(&self) -> Result<Option<Endpoint>> {
+        Ok(Cluster::describe(self)
+            .await?
+            .and_then(|cluster| cluster.endpoint))
+    }
+
+    /// A client for the cluster's Kubernetes API, acting as the caller.
+    pub(crate) async fn kubernetes(&self) -> Result<Kubernetes> {
+        let signer = Arc::clone(&self.signer);
+        let tokens = Arc::new(move || {
+            let signer = Arc::clone(&signer);
+            Box::pin(async move { Ok(signer.token().await?.value) }) as _
+        });
+        let endpoint = self.endpoint().await?;
+        let endpoint = endpoint
+            .ok_or_else(|| Error::new(Fault::Unreachable, "the cluster has no endpoint yet"))?;
+        Kubernetes::new(&endpoint, tokens, &self.access.route).await
+    }
+}

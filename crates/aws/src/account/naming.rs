@@ -1,0 +1,171 @@
+//! The tags and names that mark a resource as a cluster's. Released ones never change.
+
+use clusterwright_engine::{Found, Key, Owner, Ownership, Resource, Result, Step};
+use clusterwright_spec::Tags;
+use sha2::{Digest, Sha256};
+
+use super::Aws;
+
+pub(crate) const CLUSTER_TAG: &str = "clusterwright.io/cluster";
+const CLUSTER_ID_TAG: &str = "clusterwright.io/cluster-id";
+const KEY_TAG: &str = "clusterwright.io/key";
+const MANAGER_TAG: &str = "clusterwright.io/manager";
+const STORE_TAG: &str = "clusterwright.io/store";
+
+/// The tags to create a step's resource with: the wanted ones, and those that mark it as ours.
+pub(crate) fn owned(step: &Step<Aws>, wanted: &Tags) -> Tags {
+    let marks = [
+        (CLUSTER_TAG, step.cloud().cluster.clone()),
+        (CLUSTER_ID_TAG, step.owner().cluster_id.clone()),
+        (KEY_TAG, step.key().to_string()),
+        (MANAGER_TAG, "cli".to_owned()),
+        (STORE_TAG, step.owner().store.clone()),
+    ];
+    let marks = marks.map(|(key, value)| (key.to_owned(), value));
+    wanted.clone().into_iter().chain(marks).collect()
+}
+
+impl Aws {
+    /// Files a resource under the key in its tags, if they mark it as this cluster's.
+    pub(crate) fn recognise<R: Resource>(
+        &self,
+        resource: R,
+        tags: fn(&R) -> &Tags,
+    ) -> Option<Found<R>> {
+        let (name, owner) = self.marks::<R>(tags(&resource))?;
+        Some(Found {
+            name,
+            ownership: Ownership::Ours(owner),
+            resource,
+        })
+    }
+
+    /// Reads a listing and keeps what [`Aws::recognise`] does.
+    pub(crate) fn recognise_each<T, R: Resource>(
+        &self,
+        listing: Vec<T>,
+        read: fn(T) -> Result<R>,
+        tags: fn(&R) -> &Tags,
+    ) -> Result<Vec<Found<R>>> {
+        let recognise = |item| read(item).map(|it| self.recognise(it, tags)).transpose();
+        listing.into_iter().filter_map(recognise).collect()
+    }
+
+    /// Files a resource whose name in the cloud is its name in its key, whoever made it.
+    pub(crate) fn file_by_name<R: Resource>(
+        &self,
+        name: &str,
+        resource: R,
+        tags: fn(&R) -> &Tags,
+    ) -> Found<R> {
+        let ownership = match self.marks::<R>(tags(&resource)) {
+            Some((marked, owner)) if marked == name => Ownership::Ours(owner),
+            _ => Ownership::Foreign,
+        };
+        Found {
+            name: name.to_owned(),
+            ownership,
+            resource,
+        }
+    }
+
+    fn marks<R: Resource>(&self, tags: &Tags) -> Option<(String, Owner)> {
+        let key: Key = tags.get(KEY_TAG)?.parse().ok()?;
+        let owner = Owner {
+            cluster_id: tags.get(CLUSTER_ID_TAG)?.clone(),
+            store: tags.get(STORE_TAG)?.clone(),
+        };
+        (*tags.get(CLUSTER_TAG)? == self.cluster && key.kind == R::KIND)
+            .then_some((key.name, owner))
+    }
+
+    /// A name of at most `limit` characters that no other cluster in the account uses, although
+    /// IAM spans regions and ignores letter case.
+    pub(crate) fn unique_name(&self, part: &str, limit: usize) -> String {
+        unique_name(&self.region, &self.cluster, part, limit)
+    }
+
+    /// IAM cannot list by tag, but it can by path.
+    pub(crate) fn iam_path(&self) -> String {
+        format!("/clusterwright/{}/{}/", self.region, self.cluster)
+    }
+}
+
+fn unique_name(region: &str, cluster: &str, part: &str, limit: usize) -> String {
+    let hash = hex::encode(&Sha256::digest(format!("{region}/{cluster}/{part}"))[..4]);
+    let readable = format!("{cluster}-{part}");
+    format!("{readable:.0$}-{hash}", limit - hash.len() - 1)
+}
+
+/// A group of regions with its own ARNs and host names.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Partition {
+    Standard,
+    China,
+    GovCloud,
+    /// An isolated one, with its name and domain.
+    Isolated(&'static str, &'static str),
+}
+
+impl Partition {
+    pub(crate) fn of(region: &str) -> Self {
+        let prefixes = [
+            ("cn-", Self::China),
+            ("us-gov-", Self::GovCloud),
+            ("us-iso-", Self::Isolated("aws-iso", "c2s.ic.gov")),
+            ("us-isob-", Self::Isolated("aws-iso-b", "sc2s.sgov.gov")),
+            ("us-isof-", Self::Isolated("aws-iso-f", "csp.hci.ic.gov")),
+            ("eu-isoe-", Self::Isolated("aws-iso-e", "cloud.adc-e.uk")),
+            ("eusc-", Self::Isolated("aws-eusc", "amazonaws.eu")),
+        ];
+        let mut matching = prefixes
+            .into_iter()
+            .filter(|(prefix, _)| region.starts_with(prefix));
+        matching
+            .next()
+            .map_or(Self::Standard, |(_, partition)| partition)
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Standard => "aws",
+            Self::China => "aws-cn",
+            Self::GovCloud => "aws-us-gov",
+            Self::Isolated(name, _) => name,
+        }
+    }
+
+    pub(crate) fn domain(self) -> &'static str {
+        match self {
+            Self::Standard | Self::GovCloud => "amazonaws.com",
+            Self::China => "amazonaws.com.cn",
+            Self::Isolated(_, domain) => domain,
+        }
+    }
+
+    pub(crate) fn managed_policy(self, name: &str) -> String {
+        format!("arn:{}:iam::aws:policy/{name}", self.name())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn derived_names_are_stable_short_and_distinct() {
+        assert_eq!(
+            unique_name("us-west-2", "demo", "cluster", 64),
+            "demo-cluster-36f6e1a2"
+        );
+        let long = "a".repeat(100);
+        let names = [
+            unique_name("us-west-2", &long, "one", 64),
+            unique_name("us-west-2", &long, "two", 64),
+            unique_name("us-east-1", &long, "one", 64),
+            unique_name("us-west-2", &long.to_uppercase(), "one", 64).to_lowercase(),
+        ];
+        assert!(names.iter().all(|name| name.len() == 64));
+        assert_eq!(std::collections::BTreeSet::from(names).len(), 4);
+    }
+}

@@ -1,0 +1,106 @@
+//! Which of EKS's images suits a family and an instance type.
+
+use aws_sdk_ec2::types::{ArchitectureType, InstanceTypeInfo};
+use clusterwright_spec::ImageFamily;
+
+/// What an image must know about a machine.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Hardware {
+    pub(super) arm: bool,
+    pub(super) accelerator: Option<Accelerator>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Accelerator {
+    Neuron,
+    Nvidia,
+}
+
+impl Hardware {
+    pub(super) fn of(info: &InstanceTypeInfo) -> Self {
+        let mut architectures = info
+            .processor_info()
+            .into_iter()
+            .flat_map(|it| it.supported_architectures());
+        let mut gpus = info.gpu_info().into_iter().flat_map(|it| it.gpus());
+        let nvidia = gpus.any(|gpu| gpu.manufacturer() == Some("NVIDIA"));
+        let neuron = info.neuron_info.is_some() || info.inference_accelerator_info.is_some();
+        Self {
+            arm: architectures.any(|it| *it == ArchitectureType::Arm64),
+            accelerator: nvidia
+                .then_some(Accelerator::Nvidia)
+                .or(neuron.then_some(Accelerator::Neuron)),
+        }
+    }
+}
+
+/// EKS's `amiType`, if it has one for this pair.
+pub(super) fn image_type(family: ImageFamily, hardware: Hardware) -> Option<String> {
+    use Accelerator::{Neuron, Nvidia};
+    use ImageFamily::{AmazonLinux2, AmazonLinux2023, Bottlerocket};
+
+    let architecture = if hardware.arm { "ARM_64" } else { "x86_64" };
+    let (system, variant) = match (family, hardware.accelerator) {
+        (AmazonLinux2023, None) => ("AL2023", "_STANDARD"),
+        (AmazonLinux2023, Some(Nvidia)) => ("AL2023", "_NVIDIA"),
+        (AmazonLinux2023, Some(Neuron)) => ("AL2023", "_NEURON"),
+        (AmazonLinux2, None) => ("AL2", ""),
+        (AmazonLinux2, Some(_)) if hardware.arm => return None,
+        (AmazonLinux2, Some(_)) => ("AL2", "_GPU"),
+        (Bottlerocket, None | Some(Neuron)) => ("BOTTLEROCKET", ""),
+        (Bottlerocket, Some(Nvidia)) => ("BOTTLEROCKET", "_NVIDIA"),
+    };
+    Some(format!("{system}_{architecture}{variant}"))
+}
+
+pub(super) fn family_of(image_type: &str) -> Option<ImageFamily> {
+    match image_type.split('_').next()? {
+        "AL2023" => Some(ImageFamily::AmazonLinux2023),
+        "AL2" => Some(ImageFamily::AmazonLinux2),
+        "BOTTLEROCKET" => Some(ImageFamily::Bottlerocket),
+        _ => None,
+    }
+}
+
+/// The disk on which the family keeps containers.
+pub(super) fn data_device(family: ImageFamily) -> &'static str {
+    match family {
+        ImageFamily::Bottlerocket => "/dev/xvdb",
+        ImageFamily::AmazonLinux2 | ImageFamily::AmazonLinux2023 => "/dev/xvda",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_image_type_is_one_that_eks_knows() {
+        let families = [
+            ImageFamily::AmazonLinux2023,
+            ImageFamily::AmazonLinux2,
+            ImageFamily::Bottlerocket,
+        ];
+        let machines = [
+            (false, None),
+            (true, None),
+            (false, Some(Accelerator::Nvidia)),
+            (true, Some(Accelerator::Nvidia)),
+            (false, Some(Accelerator::Neuron)),
+        ];
+        let mut named = 0;
+        for family in families {
+            for (arm, accelerator) in machines {
+                if let Some(name) = image_type(family, Hardware { arm, accelerator }) {
+                    assert!(
+                        aws_sdk_eks::types::AmiTypes::values().contains(&&*name),
+                        "{name}"
+                    );
+                    assert_eq!(family_of(&name), Some(family));
+                    named += 1;
+                }
+            }
+        }
+        assert_eq!(named, 14);
+    }
+}

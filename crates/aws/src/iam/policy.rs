@@ -1,0 +1,87 @@
+//! Policy documents, compared by meaning.
+
+use clusterwright_engine::{Error, Result};
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+
+/// A policy document. It serialises in a normal form, which is what plans compare and show.
+#[derive(Debug, Clone)]
+pub(crate) struct Policy(pub(crate) Value);
+
+impl Policy {
+    /// Lets a service act as the role.
+    pub(crate) fn trusting(service: &str, actions: &[&str]) -> Self {
+        Self(json!({
+            "Version": "2012-10-17",
+            "Statement": [{"Effect": "Allow", "Principal": {"Service": service}, "Action": actions}],
+        }))
+    }
+
+    /// Reads a document as IAM returns it, percent-encoded.
+    pub(super) fn decode(encoded: &str) -> Result<Self> {
+        let document = Vec::from_iter(percent_encoding::percent_decode_str(encoded));
+        let unreadable = |error| Error::invalid(format!("IAM returned a broken policy: {error}"));
+        serde_json::from_slice(&document)
+            .map(Self)
+            .map_err(unreadable)
+    }
+
+    /// The document as its author wrote it.
+    pub(super) fn text(&self) -> String {
+        self.0.to_string()
+    }
+
+    /// What it counts against IAM's limits, which ignore white space.
+    pub(crate) fn size(&self) -> usize {
+        self.text().chars().filter(|it| !it.is_whitespace()).count()
+    }
+}
+
+impl Serialize for Policy {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        normalise(&self.0).serialize(serializer)
+    }
+}
+
+/// IAM may reorder a list, unwrap a list of one, and quote a number or a boolean.
+fn normalise(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => {
+            let mut items: Vec<_> = items.iter().map(normalise).collect();
+            items.sort_by_cached_key(Value::to_string);
+            items.dedup();
+            <[Value; 1]>::try_from(items).map_or_else(Value::Array, |[only]| only)
+        }
+        Value::Object(fields) => (fields.iter())
+            .map(|(name, value)| (name.clone(), normalise(value)))
+            .collect(),
+        Value::Bool(_) | Value::Number(_) => Value::String(value.to_string()),
+        Value::Null | Value::String(_) => value.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spelling_does_not_matter_and_meaning_does() {
+        let normal = |document| json!(Policy(document));
+        let written =
+            json!({"Statement": [{"Action": ["b", "a"], "Resource": ["*"], "Bool": true}]});
+        let returned =
+            json!({"Statement": {"Bool": "true", "Resource": "*", "Action": ["a", "b"]}});
+        let wider =
+            json!({"Statement": {"Bool": "true", "Resource": "*", "Action": ["a", "b", "c"]}});
+        assert_eq!(normal(written.clone()), normal(returned));
+        assert_ne!(normal(written), normal(wider));
+    }
+
+    #[test]
+    fn a_plus_sign_survives_decoding() {
+        assert_eq!(
+            Policy::decode("%7B%22a%22%3A%20%22b+c%22%7D").unwrap().0,
+            json!({"a": "b+c"})
+        );
+    }
+}

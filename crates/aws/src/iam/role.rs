@@ -1,0 +1,314 @@
+//! Roles, with their attached and inline policies.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use async_trait::async_trait;
+use aws_sdk_iam::types::{self, Tag};
+use clusterwright_engine::{Desired, Diff, Edits, Error, Found, Id, Resource, Result, Step};
+use clusterwright_spec::Tags;
+
+use super::Policy;
+use crate::Aws;
+use crate::account::{Explain, gather, owned, required};
+
+/// How many managed policies a role can have, unless the account's quota was raised.
+const ATTACHMENT_QUOTA: usize = 10;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Role {
+    arn: Id<Self>,
+    name: String,
+    trust: Policy,
+    boundary: Option<String>,
+    attached: BTreeSet<String>,
+    inline: BTreeMap<String, Policy>,
+    tags: Tags,
+}
+
+#[derive(Clone)]
+pub(crate) struct RoleSpec {
+    pub(crate) name: String,
+    pub(crate) trust: Policy,
+    pub(crate) boundary: Option<String>,
+    pub(crate) attached: BTreeSet<String>,
+    pub(crate) inline: BTreeMap<String, Policy>,
+    pub(crate) tags: Tags,
+}
+
+impl Role {
+    /// Listings omit tags and boundaries, so each role is read by itself.
+    async fn read(aws: &Aws, name: String) -> Result<Option<Self>> {
+        let attached = aws.iam.list_attached_role_policies().role_name(&name);
+        let inline = aws.iam.list_role_policies().role_name(&name);
+        let (role, attached, inline) = futures::join!(
+            aws.iam.get_role().role_name(&name).send(),
+            attached.into_paginator().items().send().try_collect(),
+            inline.into_paginator().items().send().try_collect(),
+        );
+        let (Some(role), Some(attached), Some(inline)) = (
+            role.unless_gone()?,
+            attached.unless_gone()?,
+            inline.unless_gone()?,
+        ) else {
+            return Ok(None);
+        };
+        let role: types::Role = required(role.role, "the role")?;
+        let inline = inline.into_iter().map(|policy| {
+            let get = aws
+                .iam
+                .get_role_policy()
+                .role_name(&name)
+                .policy_name(&policy);
+            async move {
+                let reply = get.send().await.unless_gone()?;
+                reply
+                    .map(|it| Ok((policy, Policy::decode(&it.policy_document)?)))
+                    .transpose()
+            }
+        });
+        Ok(Some(Self {
+            inline: gather(inline).await?.into_iter().collect(),
+            attached: attached
+                .into_iter()
+                .filter_map(|it| it.policy_arn)
+                .collect(),
+            trust: Policy::decode(role.assume_role_policy_document().unwrap_or("null"))?,
+            tags: role
+                .tags()
+                .iter()
+                .map(|it| (it.key.clone(), it.value.clone()))
+                .collect(),
+            boundary: role
+                .permissions_boundary
+                .and_then(|it| it.permissions_boundary_arn),
+            arn: Id::new(role.arn),
+            name,
+        }))
+    }
+
+    async fn strip(&self, aws: &Aws, attached: &[String], inline: &[String]) -> Result<()> {
+        for arn in attached {
+            let detach = aws
+                .iam
+                .detach_role_policy()
+                .role_name(&self.name)
+                .policy_arn(arn);
+            detach.send().await.unless_gone()?;
+        }
+        for name in inline {
+            let delete = aws
+                .iam
+                .delete_role_policy()
+                .role_name(&self.name)
+                .policy_name(name);
+            delete.send().await.unless_gone()?;
+        }
+        Ok(())
+    }
+
+    /// IAM would let a role go while machines run as it. Only a profile that EKS made for one of
+    /// our groups, which are gone by now, is known to have none.
+    async fn leave_instance_profiles(&self, aws: &Aws) -> Result<()> {
+        let list = aws
+            .iam
+            .list_instance_profiles_for_role()
+            .role_name(&self.name);
+        let profiles = list
+            .into_paginator()
+            .items()
+            .send()
+            .try_collect()
+            .await
+            .unless_gone()?;
+        for name in profiles
+            .iter()
+            .flatten()
+            .map(|it| &it.instance_profile_name)
+        {
+            if !name.starts_with("eks-") {
+                return Err(Error::invalid(format!(
+                    "the instance profile {name}, which Clusterwright did not create, uses it"
+                ))
+                .remedy("Take the role out of that profile, and run the command again."));
+            }
+            let remove = aws
+                .iam
+                .remove_role_from_instance_profile()
+                .role_name(&self.name);
+            remove
+                .instance_profile_name(name)
+                .send()
+                .await
+                .unless_gone()?;
+        }
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Resource for Role {
+    type Cloud = Aws;
+    const KIND: &str = "iam-role";
+
+    async fn list(aws: &Aws) -> Result<Vec<Found<Self>>> {
+        let list = aws.iam.list_roles().path_prefix(aws.iam_path());
+        let roles = list
+            .into_paginator()
+            .items()
+            .send()
+            .try_collect()
+            .await
+            .explain()?;
+        gather(roles.into_iter().map(|role| async move {
+            let role = Self::read(aws, role.role_name).await?;
+            Ok(role.and_then(|role| aws.recognise(role, |role| &role.tags)))
+        }))
+        .await
+    }
+
+    fn id(&self) -> &Id<Self> {
+        &self.arn
+    }
+
+    async fn delete(&self, step: &Step<Aws>) -> Result<()> {
+        let aws = step.cloud();
+        self.leave_instance_profiles(aws).await?;
+        // The entry that EKS made for a node role can outlive the group. It is bound to this very
+        // role, and would shut out the nodes of a later one with the same name.
+        if !aws.destroying {
+            let entry = aws.eks.delete_access_entry().cluster_name(&aws.cluster);
+            entry.principal_arn(&self.arn).send().await.unless_gone()?;
+        }
+        let attached = Vec::from_iter(self.attached.iter().cloned());
+        self.strip(aws, &attached, &Vec::from_iter(self.inline.keys().cloned()))
+            .await?;
+        aws.iam
+            .delete_role()
+            .role_name(&self.name)
+            .send()
+            .await
+            .unless_gone()
+            .map(drop)
+    }
+}
+
+#[async_trait]
+impl Desired for RoleSpec {
+    type Resource = Role;
+    const LISTED_LATE: bool = true;
+
+    fn diff<'a>(&'a self, diff: &mut Diff<'a, Role>) {
+        let remedy = "A role cannot be renamed. Restore its name, or rename the node group too.";
+        diff.fixed("name", &self.name, |role| &role.name, remedy);
+        diff.set("policies", &self.attached, |role| &role.attached);
+        diff.map("inlinePolicies", &self.inline, |role| &role.inline);
+        diff.field("trustPolicy", &self.trust, |role| &role.trust);
+        // A boundary that an administrator imposed is not ours to lift.
+        if diff.is_newly_asked("permissionsBoundary", &self.boundary) || self.boundary.is_some() {
+            diff.field("permissionsBoundary", &self.boundary, |role| &role.boundary);
+        }
+        diff.map("tags", &self.tags, |role| &role.tags);
+    }
+
+    async fn create(&self, step: &Step<Aws>) -> Result<Role> {
+        let aws = step.cloud();
+        let reply = (aws.iam.create_role().role_name(&self.name))
+            .path(aws.iam_path())
+            .assume_role_policy_document(self.trust.text())
+            .set_permissions_boundary(self.boundary.clone())
+            .set_tags(to_sdk(owned(step, &self.tags)))
+            .send()
+            .await
+            .explain()?;
+        Ok(Role {
+            arn: Id::new(required(reply.role, "the role")?.arn),
+            name: self.name.clone(),
+            trust: self.trust.clone(),
+            boundary: self.boundary.clone(),
+            attached: BTreeSet::new(),
+            inline: BTreeMap::new(),
+            tags: self.tags.clone(),
+        })
+    }
+
+    async fn update(&self, step: &Step<Aws>, role: &mut Role, edits: &Edits) -> Result<()> {
+        let (aws, name) = (step.cloud(), &role.name);
+        if edits.has("permissionsBoundary") {
+            if let Some(boundary) = &self.boundary {
+                let put = aws.iam.put_role_permissions_boundary().role_name(name);
+                put.permissions_boundary(boundary).send().await.explain()?;
+            } else {
+                let delete = aws.iam.delete_role_permissions_boundary().role_name(name);
+                delete.send().await.unless_gone()?;
+            }
+        }
+        if edits.has("trustPolicy") {
+            let update = aws.iam.update_assume_role_policy().role_name(name);
+            update
+                .policy_document(self.trust.text())
+                .send()
+                .await
+                .explain()?;
+        }
+        self.update_policies(aws, role, edits).await?;
+        let (written, removed) = (edits.written("tags"), edits.removed("tags"));
+        if !removed.is_empty() {
+            aws.iam
+                .untag_role()
+                .role_name(name)
+                .set_tag_keys(Some(removed))
+                .send()
+                .await
+                .explain()?;
+        }
+        if !written.is_empty() {
+            aws.iam
+                .tag_role()
+                .role_name(name)
+                .set_tags(to_sdk(written))
+                .send()
+                .await
+                .explain()?;
+        }
+        Ok(())
+    }
+}
+
+impl RoleSpec {
+    /// Grants before it revokes where the quota allows, so that running nodes lose nothing that
+    /// both the old and the new policies give them.
+    async fn update_policies(&self, aws: &Aws, role: &Role, edits: &Edits) -> Result<()> {
+        let (attach, mut detach) = (edits.written("policies"), edits.removed("policies"));
+        if role.attached.len() + attach.len() > ATTACHMENT_QUOTA {
+            role.strip(aws, &std::mem::take(&mut detach), &[]).await?;
+        }
+        for arn in attach.keys() {
+            let attach = aws
+                .iam
+                .attach_role_policy()
+                .role_name(&role.name)
+                .policy_arn(arn);
+            attach.send().await.explain()?;
+        }
+        // Inline policies share one size limit, so the old ones make room first.
+        role.strip(aws, &detach, &edits.removed("inlinePolicies"))
+            .await?;
+        for name in edits.written("inlinePolicies").keys() {
+            let put = aws
+                .iam
+                .put_role_policy()
+                .role_name(&role.name)
+                .policy_name(name);
+            put.policy_document(self.inline[name].text())
+                .send()
+                .await
+                .explain()?;
+        }
+        Ok(())
+    }
+}
+
+fn to_sdk(tags: Tags) -> Option<Vec<Tag>> {
+    let tag = |(key, value)| Tag::builder().key(key).value(value).build().ok();
+    tags.into_iter().map(tag).collect()
+}

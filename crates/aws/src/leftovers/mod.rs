@@ -1,0 +1,52 @@
+//! What software in the cluster makes in the cloud. Only `destroy` looks for it, and only in the
+//! cluster's VPC, so a namesake elsewhere is safe.
+
+mod blockers;
+mod classic_balancer;
+mod fargate_profile;
+mod load_balancer;
+mod network_interface;
+mod security_group;
+
+pub(crate) use blockers::{blame_for_vpc, blame_interfaces};
+pub(crate) use classic_balancer::ClassicBalancer;
+use clusterwright_engine::{Found, Ownership, Resource};
+use clusterwright_spec::Tags;
+pub(crate) use fargate_profile::FargateProfile;
+pub(crate) use load_balancer::{LoadBalancer, TargetGroup};
+pub(crate) use network_interface::NetworkInterface;
+pub(crate) use security_group::SecurityGroup;
+
+use crate::Aws;
+
+/// The kinds that hold addresses in subnets, and security groups with them.
+pub(crate) const IN_SUBNETS: [&str; 3] = [
+    ClassicBalancer::KIND,
+    LoadBalancer::KIND,
+    NetworkInterface::KIND,
+];
+
+/// Where to look for leftovers.
+#[derive(Debug, Clone)]
+pub(crate) struct Sweep {
+    pub(crate) vpc: String,
+    /// Whether the VPC belongs to the cluster.
+    pub(crate) is_ours: bool,
+}
+
+/// Whether the tags say that the cluster's controllers made the resource. The value `shared`
+/// marks one that they only use.
+pub(crate) fn is_made_by_cluster(aws: &Aws, tags: &Tags) -> bool {
+    let says = |key: &str, value: &str| tags.get(key).is_some_and(|it| it == value);
+    says(&format!("kubernetes.io/cluster/{}", aws.cluster), "owned")
+        || says("elbv2.k8s.aws/cluster", &aws.cluster)
+        || says("cluster.k8s.amazonaws.com/name", &aws.cluster)
+}
+
+fn left<R>(name: &str, resource: R) -> Found<R> {
+    Found {
+        name: name.to_owned(),
+        ownership: Ownership::LeftByCluster,
+        resource,
+    }
+}
