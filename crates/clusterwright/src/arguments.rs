@@ -1,0 +1,313 @@
+//! Commands and flags. Their doc comments are the help text.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use clusterwright_engine::Key;
+use clusterwright_lifecycle::StoreUrl;
+
+/// Makes a Kubernetes cluster match a file, for its whole life.
+#[derive(Parser)]
+#[command(
+    name = "clusterwright",
+    version,
+    after_help = "Add --sandbox to any command to rehearse it with no account."
+)]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Check files offline, and report every problem
+    Validate(Validate),
+    /// Show what apply would change
+    Plan(Plan),
+    /// Make the cluster match the files
+    Apply(Apply),
+    /// Delete the cluster and everything made for it
+    Destroy(Destroy),
+    /// Show the cluster's health and drift
+    Status(Inspect),
+    /// List the revisions that were applied
+    History(History),
+    /// Add the cluster to a kubeconfig, and make it the current context
+    Kubeconfig(WriteKubeconfig),
+    /// Print a token, as kubectl's credential plugin
+    Token(Inspect),
+    /// Break a lease whose holder has died
+    Unlock(Unlock),
+    /// Run the rehearsal cloud
+    #[command(subcommand)]
+    Sandbox(Sandbox),
+}
+
+#[derive(Args)]
+pub(crate) struct Validate {
+    #[command(flatten)]
+    pub(crate) files: Files,
+    /// Accepted for symmetry, since validation calls no cloud
+    #[arg(long, hide = true)]
+    sandbox: bool,
+    #[command(flatten)]
+    pub(crate) output: Output,
+}
+
+#[derive(Args)]
+pub(crate) struct Plan {
+    #[command(flatten)]
+    pub(crate) files: Files,
+    #[command(flatten)]
+    pub(crate) view: View,
+    /// Save the plan, for `apply --plan`
+    #[arg(long, value_name = "FILE")]
+    pub(crate) out: Option<PathBuf>,
+    /// Exit with 2 if there are changes
+    #[arg(long)]
+    pub(crate) detailed_exitcode: bool,
+    /// Succeed even if some kinds of resource cannot be read
+    #[arg(long)]
+    pub(crate) allow_unknown: bool,
+    #[command(flatten)]
+    pub(crate) output: Output,
+    #[command(flatten)]
+    pub(crate) cloud: Cloud,
+}
+
+#[derive(Args)]
+#[command(mut_arg("files", |files| files.required(false).required_unless_present("plan")))]
+pub(crate) struct Apply {
+    #[command(flatten)]
+    pub(crate) files: Files,
+    /// Make only the changes of this saved plan, without asking
+    #[arg(long, value_name = "FILE", conflicts_with = "only")]
+    pub(crate) plan: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) view: View,
+    #[command(flatten)]
+    pub(crate) run: Run,
+    /// Remove nodes even against disruption budgets, with pods that have no controller, or when Kubernetes is out of reach
+    #[arg(long)]
+    pub(crate) force: bool,
+    #[command(flatten)]
+    pub(crate) output: Output,
+    #[command(flatten)]
+    pub(crate) cloud: Cloud,
+}
+
+#[derive(Args)]
+pub(crate) struct Destroy {
+    #[command(flatten)]
+    pub(crate) run: Run,
+    #[command(flatten)]
+    pub(crate) inspect: Inspect,
+}
+
+#[derive(Args)]
+pub(crate) struct Inspect {
+    #[command(flatten)]
+    pub(crate) target: Target,
+    #[command(flatten)]
+    pub(crate) output: Output,
+    #[command(flatten)]
+    pub(crate) cloud: Cloud,
+}
+
+#[derive(Args)]
+pub(crate) struct History {
+    /// Show this revision's changes and files
+    #[arg(long, value_name = "NUMBER")]
+    pub(crate) revision: Option<u64>,
+    #[command(flatten)]
+    pub(crate) inspect: Inspect,
+}
+
+#[derive(Args)]
+pub(crate) struct WriteKubeconfig {
+    /// The file to write [default: from KUBECONFIG, or ~/.kube/config]
+    #[arg(long, value_name = "FILE")]
+    pub(crate) kubeconfig: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) inspect: Inspect,
+}
+
+#[derive(Args)]
+pub(crate) struct Unlock {
+    /// Break a lease whose holder may still be running, without asking
+    #[arg(short, long, alias = "force")]
+    pub(crate) yes: bool,
+    #[command(flatten)]
+    pub(crate) inspect: Inspect,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Sandbox {
+    /// Start it in the background
+    Up(SandboxOptions),
+    /// Print the `export` lines that point aws and clusterwright at it
+    Env,
+    /// Print the cloud calls so far, as JSON Lines
+    Calls,
+    /// Stop it, and remove everything it made
+    Down,
+    /// Run it in the foreground, as `up` does in the background
+    #[command(hide = true)]
+    Serve(SandboxOptions),
+}
+
+#[derive(Args, Default)]
+pub(crate) struct SandboxOptions {
+    /// Divide the cloud's durations by this [default: 60]
+    #[arg(long, value_name = "N", value_parser = speed)]
+    pub(crate) speed: Option<f64>,
+    /// Delay each cloud call by this many milliseconds [default: 0]
+    #[arg(long, value_name = "MS")]
+    pub(crate) latency: Option<u32>,
+}
+
+#[derive(Args)]
+pub(crate) struct Files {
+    /// A YAML or JSON file, a folder of them, or - for standard input. May be repeated
+    #[arg(
+        short,
+        long = "file",
+        alias = "config-file",
+        value_name = "FILE",
+        required = true
+    )]
+    pub(crate) files: Vec<PathBuf>,
+}
+
+/// A cluster, named by a file or by flags.
+#[derive(Args)]
+#[command(mut_arg("files", |files| files.required(false).required_unless_present("name")))]
+pub(crate) struct Target {
+    #[command(flatten)]
+    pub(crate) files: Files,
+    /// The cluster's name, in place of a file
+    #[arg(short, long, alias = "cluster", conflicts_with = "files", value_parser = cluster_name)]
+    pub(crate) name: Option<String>,
+    /// The cluster's region [default: from AWS_REGION, or the profile]
+    #[arg(short, long, conflicts_with = "files", value_parser = region)]
+    pub(crate) region: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct View {
+    /// Limit the plan to this resource. A node group brings its role and template. May be repeated
+    #[arg(long, value_name = "KIND/NAME")]
+    pub(crate) only: Vec<Key>,
+    /// Show every field of the resources to be created
+    #[arg(short, long)]
+    pub(crate) verbose: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Run {
+    /// Approve the plan without asking
+    #[arg(short, long)]
+    pub(crate) yes: bool,
+    /// Stop after this long, such as 90s or 2h
+    #[arg(long, value_name = "TIME", default_value = "1h", value_parser = duration)]
+    pub(crate) timeout: Duration,
+    /// The kubeconfig to update [default: from KUBECONFIG, or ~/.kube/config]
+    #[arg(long, value_name = "FILE")]
+    pub(crate) kubeconfig: Option<PathBuf>,
+    /// Leave every kubeconfig alone
+    #[arg(long, conflicts_with = "kubeconfig")]
+    pub(crate) no_kubeconfig: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Cloud")]
+pub(crate) struct Cloud {
+    /// Use the rehearsal cloud, and never real credentials or endpoints
+    #[arg(long)]
+    pub(crate) sandbox: bool,
+    /// The AWS profile [default: from AWS_PROFILE]
+    #[arg(long, value_name = "NAME", conflicts_with = "sandbox")]
+    pub(crate) profile: Option<String>,
+    /// Refuse to work in any other account
+    #[arg(long, value_name = "ID")]
+    pub(crate) account: Option<String>,
+    /// Where a new cluster's record goes: s3://BUCKET[/FOLDER] or file://FOLDER
+    #[arg(long, value_name = "URL")]
+    pub(crate) store: Option<StoreUrl>,
+    /// Reach the Kubernetes API at this address, such as a tunnel's
+    #[arg(long, value_name = "URL", value_parser = https_url)]
+    pub(crate) kube_endpoint: Option<http::Uri>,
+}
+
+#[derive(Args)]
+pub(crate) struct Output {
+    /// The form of the result
+    #[arg(
+        short = 'o',
+        long = "output",
+        value_name = "FORMAT",
+        default_value = "text",
+        ignore_case = true
+    )]
+    pub(crate) format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Format {
+    Text,
+    Json,
+}
+
+impl Command {
+    pub(crate) fn format(&self) -> Format {
+        match self {
+            Self::Validate(Validate { output, .. })
+            | Self::Plan(Plan { output, .. })
+            | Self::Apply(Apply { output, .. }) => output.format,
+            Self::Destroy(Destroy { inspect, .. })
+            | Self::History(History { inspect, .. })
+            | Self::Kubeconfig(WriteKubeconfig { inspect, .. })
+            | Self::Unlock(Unlock { inspect, .. })
+            | Self::Status(inspect) => inspect.output.format,
+            Self::Token(_) | Self::Sandbox(_) => Format::Text,
+        }
+    }
+}
+
+fn cluster_name(text: &str) -> Result<String, String> {
+    clusterwright_spec::check_cluster_name(text).map(|()| text.to_owned())
+}
+
+fn region(text: &str) -> Result<String, String> {
+    clusterwright_spec::check_region(text).map(|()| text.to_owned())
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    humantime::parse_duration(text)
+        .map_err(|_| "expected a time with a unit, such as 90s, 45m or 2h".to_owned())
+}
+
+fn speed(text: &str) -> Result<f64, &'static str> {
+    let speed = text
+        .parse()
+        .ok()
+        .filter(|speed| (0.01..=1e6).contains(speed));
+    speed.ok_or("expected a number from 0.01 to 1000000")
+}
+
+fn https_url(text: &str) -> Result<http::Uri, &'static str> {
+    let url = text
+        .parse()
+        .ok()
+        .filter(|url: &http::Uri| url.scheme_str() == Some("https"));
+    url.ok_or("expected an https:// URL")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_flags_are_consistent() {
+        <super::Arguments as clap::CommandFactory>::command().debug_assert();
+    }
+}

@@ -1,0 +1,72 @@
+use std::time::Instant;
+
+use clusterwright_lifecycle::{Failure, Kept, PlanDocument, Settings};
+use serde::Serialize;
+
+use super::kubeconfig;
+use crate::arguments::Destroy;
+use crate::output::{self, prompt};
+
+#[derive(Serialize)]
+struct Destroyed<'a> {
+    #[serde(flatten)]
+    plan: &'a PlanDocument,
+    kept: &'a [Kept],
+}
+
+pub(super) async fn run(Destroy { run, inspect }: &Destroy) -> Result<(), Failure> {
+    let (cluster, _) = inspect.target.resolve()?;
+    let mut settings = Settings::default();
+    settings.timeout = run.timeout;
+    let connection = inspect.cloud.connect(&cluster, settings).await?;
+    let session = &connection.session;
+
+    let review = session.plan_destroy().await?;
+    review.ensure_actionable()?;
+    let (plan, format) = (&review.plan, inspect.output.format);
+    let whereabouts = output::plan::whereabouts(plan);
+    if !plan.changes.is_empty() {
+        output::preview(format, &output::plan::render(plan, false))?;
+        if !run.yes {
+            prompt::confirm(
+                &format!("Destroy {whereabouts}? This cannot be undone."),
+                &plan.cluster,
+            )?;
+        }
+    }
+
+    let endpoint = session
+        .endpoint()
+        .await?
+        .filter(|_| !run.no_kubeconfig && !plan.changes.is_empty());
+    connection.interrupt.begin_writing();
+    let started = Instant::now();
+    let kept = session.destroy(&review).await;
+    connection.progress.finish();
+    let kept = kept?;
+
+    let forget = |endpoint| {
+        let entry = kubeconfig::entry(&inspect.cloud, session, endpoint)?;
+        kubeconfig::file(run.kubeconfig.as_deref())?.remove(&entry)
+    };
+    if let Some(Err(error)) = endpoint.map(forget) {
+        output::failure::warn(&format!("The cluster is still in the kubeconfig: {error}"));
+    }
+    Ok(output::result(
+        format,
+        &Destroyed { plan, kept: &kept },
+        || {
+            if plan.cluster_id.is_none() {
+                return format!("There is no {whereabouts}, and so nothing to destroy.");
+            }
+            let done = format!(
+                "Destroyed {whereabouts} in {}.",
+                output::duration(started.elapsed())
+            );
+            let kept = kept
+                .iter()
+                .map(|it| format!("\nKept the {} {}, which {}.", it.kind, it.id, it.reason));
+            std::iter::once(done).chain(kept).collect()
+        },
+    )?)
+}

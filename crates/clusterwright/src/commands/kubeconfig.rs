@@ -1,0 +1,86 @@
+use std::path::Path;
+
+use clusterwright_engine::Error;
+use clusterwright_k8s::{Endpoint, Kubeconfig, KubeconfigEntry};
+use clusterwright_lifecycle::{Failure, Session, Settings};
+use serde_json::json;
+
+use crate::arguments::{Cloud, WriteKubeconfig};
+use crate::{connection, output};
+
+pub(super) async fn run(
+    WriteKubeconfig {
+        kubeconfig,
+        inspect,
+    }: &WriteKubeconfig,
+) -> Result<(), Failure> {
+    let (cluster, _) = inspect.target.resolve()?;
+    let session = inspect
+        .cloud
+        .connect(&cluster, Settings::default())
+        .await?
+        .session;
+    let endpoint = session
+        .endpoint()
+        .await?
+        .ok_or_else(|| session.no_cluster())?;
+    let (file, entry) = (
+        file(kubeconfig.as_deref())?,
+        entry(&inspect.cloud, &session, endpoint)?,
+    );
+    file.merge(&entry, true)?;
+    let path = file.path().display().to_string();
+    Ok(output::result(
+        inspect.output.format,
+        &json!({"path": path, "context": entry.context}),
+        || format!("The current context in {path} is now {}.", entry.context),
+    )?)
+}
+
+pub(super) fn file(chosen: Option<&Path>) -> Result<Kubeconfig, Error> {
+    (chosen.map(Kubeconfig::at))
+        .or_else(|| Kubeconfig::among(&std::env::var_os("KUBECONFIG")?))
+        .or_else(|| Some(Kubeconfig::at(dirs::home_dir()?.join(".kube/config"))))
+        .ok_or_else(|| Error::invalid("there is no home folder").remedy("Pass --kubeconfig."))
+}
+
+/// Has eksctl's names, so that scripts which select a context keep working. A rehearsal has its
+/// own, so that it never takes the place of the real cluster's entry.
+pub(super) fn entry(
+    cloud: &Cloud,
+    session: &Session,
+    endpoint: Endpoint,
+) -> Result<KubeconfigEntry, Error> {
+    let (name, region) = (session.cluster(), session.region());
+    let is_rehearsal = cloud.sandbox || endpoint.url.starts_with("https://127.0.0.1:");
+    let cluster = format!(
+        "{name}.{region}.{}",
+        if is_rehearsal { "sandbox" } else { "eksctl.io" }
+    );
+    let user = session
+        .caller()
+        .rsplit_once('/')
+        .map_or("iam-root-account", |(_, user)| user);
+
+    let mut arguments = Vec::from(["token", "--name", name, "--region", region].map(str::to_owned));
+    let mut environment = Vec::new();
+    if cloud.sandbox {
+        arguments.push("--sandbox".to_owned());
+        environment.push((
+            "CLUSTERWRIGHT_HOME".to_owned(),
+            connection::home()?.display().to_string(),
+        ));
+    } else if let Some(profile) = &cloud.profile {
+        arguments.extend(["--profile".to_owned(), profile.clone()]);
+    } else if let Ok(profile) = std::env::var("AWS_PROFILE") {
+        environment.push(("AWS_PROFILE".to_owned(), profile));
+    }
+    Ok(KubeconfigEntry {
+        context: format!("{user}@{cluster}"),
+        cluster,
+        endpoint,
+        program: super::sandbox::this_program()?.display().to_string(),
+        arguments,
+        environment,
+    })
+}

@@ -1,0 +1,34 @@
+//! One file for each command.
+
+mod apply;
+mod destroy;
+mod history;
+mod kubeconfig;
+mod plan;
+pub(crate) mod sandbox;
+mod status;
+mod token;
+mod unlock;
+mod validate;
+
+use std::process::ExitCode;
+
+use clusterwright_lifecycle::Failure;
+
+use crate::arguments::Command;
+
+pub(crate) async fn run(command: Command) -> Result<ExitCode, Failure> {
+    match command {
+        Command::Plan(arguments) => return plan::run(&arguments).await,
+        Command::Validate(arguments) => validate::run(&arguments)?,
+        Command::Apply(arguments) => apply::run(&arguments).await?,
+        Command::Destroy(arguments) => destroy::run(&arguments).await?,
+        Command::Status(arguments) => status::run(&arguments).await?,
+        Command::History(arguments) => history::run(&arguments).await?,
+        Command::Kubeconfig(arguments) => kubeconfig::run(&arguments).await?,
+        Command::Token(arguments) => token::run(&arguments).await?,
+        Command::Unlock(arguments) => unlock::run(&arguments).await?,
+        Command::Sandbox(command) => sandbox::run(&command).await?,
+    }
+    Ok(ExitCode::SUCCESS)
+}

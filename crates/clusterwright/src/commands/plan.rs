@@ -1,0 +1,52 @@
+use std::io::Write;
+use std::path::Path;
+use std::process::ExitCode;
+
+use clusterwright_engine::Error;
+use clusterwright_lifecycle::{Failure, SavedPlan, Settings};
+
+use crate::arguments::Plan;
+use crate::output;
+
+/// What `--detailed-exitcode` exits with when there are changes.
+const HAS_CHANGES: u8 = 2;
+
+pub(super) async fn run(arguments: &Plan) -> Result<ExitCode, Failure> {
+    let input = arguments.files.load()?;
+    let connection = arguments
+        .cloud
+        .connect(&(&input).into(), Settings::default())
+        .await?;
+    let review = connection
+        .session
+        .plan(&input, &arguments.view.only)
+        .await?;
+    output::failure::warn_of(&review.warnings);
+    let plan = &review.plan;
+    output::result(arguments.output.format, plan, || {
+        output::plan::render(plan, arguments.view.verbose)
+    })?;
+
+    if !plan.unknown.is_empty() && !arguments.allow_unknown {
+        output::say("The plan is incomplete. Pass --allow-unknown to accept that.");
+        return Ok(ExitCode::FAILURE);
+    }
+    if let Some(path) = &arguments.out {
+        save(path, &SavedPlan::new(plan.clone(), &input))
+            .map_err(|error| Error::invalid(format!("cannot write {}: {error}", path.display())))?;
+        output::say(&format!(
+            "Saved. Apply it with `clusterwright apply --plan {}`.",
+            path.display()
+        ));
+    }
+    let has_changes = arguments.detailed_exitcode && !plan.changes.is_empty();
+    Ok(ExitCode::from(if has_changes { HAS_CHANGES } else { 0 }))
+}
+
+fn save(path: &Path, plan: &SavedPlan) -> std::io::Result<()> {
+    writeln!(
+        std::fs::File::create(path)?,
+        "{}",
+        serde_json::to_string_pretty(plan)?
+    )
+}

@@ -1,0 +1,136 @@
+//! From flags to an open session.
+
+use std::path::PathBuf;
+
+use clusterwright_aws::Access;
+use clusterwright_engine::Error;
+use clusterwright_k8s::Route;
+use clusterwright_lifecycle::{Failure, Input, Session, Settings};
+use clusterwright_sandbox::aws::{ACCESS_KEY_ID, SECRET_ACCESS_KEY};
+use clusterwright_spec::Source;
+
+use crate::arguments::{Cloud, Files, SandboxOptions, Target};
+use crate::commands::sandbox;
+use crate::interrupt::Interrupt;
+use crate::output::{self, Progress};
+
+/// A cluster's name and, unless the environment is to give it, its region.
+pub(crate) struct Named {
+    pub(crate) name: String,
+    pub(crate) region: Option<String>,
+}
+
+/// An open session, with what reports on it and what stops it.
+pub(crate) struct Connection {
+    pub(crate) session: Session,
+    pub(crate) progress: Progress,
+    pub(crate) interrupt: Interrupt,
+}
+
+/// Where local files live.
+pub(crate) fn home() -> Result<PathBuf, Error> {
+    let chosen = std::env::var_os("CLUSTERWRIGHT_HOME").filter(|home| !home.is_empty());
+    let home = chosen
+        .map(PathBuf::from)
+        .or_else(|| Some(dirs::data_dir()?.join("clusterwright")));
+    home.and_then(|home| std::path::absolute(home).ok())
+        .ok_or_else(|| Error::invalid("there is no home folder").remedy("Set CLUSTERWRIGHT_HOME."))
+}
+
+impl Files {
+    pub(crate) fn read(&self) -> Result<Vec<Source>, Failure> {
+        Ok(clusterwright_spec::read_sources(
+            &self.files,
+            std::io::stdin(),
+        )?)
+    }
+
+    /// Reads and checks the files, and shows their warnings.
+    pub(crate) fn load(&self) -> Result<Input, Failure> {
+        let input = Input::load(self.read()?)?;
+        output::failure::warn_of(&input.spec.warnings);
+        Ok(input)
+    }
+}
+
+impl Target {
+    /// Takes only the name and region from the files, so that their mistakes stop nothing.
+    pub(crate) fn resolve(&self) -> Result<(Named, Vec<Source>), Failure> {
+        if let Some(name) = self.name.clone() {
+            return Ok((
+                Named {
+                    name,
+                    region: self.region.clone(),
+                },
+                Vec::new(),
+            ));
+        }
+        let sources = self.files.read()?;
+        let (name, region) = clusterwright_spec::identify(&sources)?;
+        Ok((
+            Named {
+                name,
+                region: Some(region),
+            },
+            sources,
+        ))
+    }
+}
+
+impl From<&Input> for Named {
+    fn from(input: &Input) -> Self {
+        let cluster = &input.spec.cluster;
+        Self {
+            name: cluster.name.clone(),
+            region: Some(cluster.region.clone()),
+        }
+    }
+}
+
+impl Cloud {
+    pub(crate) async fn access(&self, cluster: &Named) -> Result<Access, Error> {
+        let region = cluster.region.as_deref();
+        let access = if self.sandbox {
+            let running = sandbox::ensure_running(&SandboxOptions::default()).await?;
+            let mut environment = running.environment().into_iter();
+            let default = environment
+                .find(|(name, _)| name == "AWS_REGION")
+                .unwrap_or_default()
+                .1;
+            Access::fixed(
+                region.unwrap_or(&default),
+                &running.endpoint(),
+                ACCESS_KEY_ID,
+                SECRET_ACCESS_KEY,
+            )
+        } else {
+            Access::standard(region, self.profile.as_deref()).await
+        };
+        Ok(match &self.kube_endpoint {
+            Some(tunnel) => access.by_route(Route::Tunnel(tunnel.clone())),
+            None => access,
+        })
+    }
+
+    pub(crate) async fn connect(
+        &self,
+        cluster: &Named,
+        mut settings: Settings,
+    ) -> Result<Connection, Error> {
+        let (progress, interrupt) = (Progress::new(), Interrupt::listen());
+        let arguments = std::env::args_os()
+            .skip(1)
+            .map(|it| it.to_string_lossy().into_owned());
+        settings.command = format!("clusterwright {}", Vec::from_iter(arguments).join(" "));
+        settings.account.clone_from(&self.account);
+        settings.store.clone_from(&self.store);
+        settings.events = progress.events();
+        settings.interrupt = interrupt.token.clone();
+        let session = Session::open(self.access(cluster).await?, &cluster.name, settings).await?;
+        Ok(Connection {
+            session,
+            progress,
+            interrupt,
+        })
+    }
+}

@@ -1,0 +1,112 @@
+//! What goes into a plan, and the plan as it is shown and saved.
+
+use clusterwright_engine::{Change, Document, Error, Scope, Unknown};
+use clusterwright_spec::{Diagnostics, Source, Spec};
+use serde::{Deserialize, Serialize};
+
+pub(crate) const FORMAT_VERSION: u32 = 1;
+
+/// The files to apply, and what they mean.
+pub struct Input {
+    /// What they mean.
+    pub spec: Spec,
+    pub(crate) documents: Vec<Document>,
+}
+
+impl Input {
+    /// Checks the files offline.
+    pub fn load(sources: Vec<Source>) -> Result<Self, Diagnostics> {
+        Ok(Self {
+            spec: clusterwright_spec::load(&sources)?,
+            documents: sources
+                .into_iter()
+                .map(|Source { name, text }| Document { name, text })
+                .collect(),
+        })
+    }
+
+    pub(crate) fn reload(documents: &[Document]) -> Result<Self, Diagnostics> {
+        let sources = documents.iter().cloned();
+        Self::load(
+            sources
+                .map(|Document { name, text }| Source { name, text })
+                .collect(),
+        )
+    }
+}
+
+/// A plan for people and programs.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct PlanDocument {
+    pub(crate) format_version: u32,
+    /// The account's id.
+    pub account: String,
+    /// The region.
+    pub region: String,
+    /// The cluster's name.
+    pub cluster: String,
+    /// The cluster's id, unless it is new.
+    pub cluster_id: Option<String>,
+    /// The record's latest revision, or 0.
+    pub revision: u64,
+    /// What the plan covers.
+    pub scope: Scope,
+    /// The changes, each after those that it waits for.
+    pub changes: Vec<Change>,
+    /// What could not be read.
+    #[serde(skip_deserializing)]
+    pub unknown: Vec<Unknown>,
+    /// What a reviewer should know besides.
+    pub warnings: Vec<String>,
+}
+
+/// A plan with the files that it was made from.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SavedPlan {
+    /// The plan.
+    #[serde(flatten)]
+    pub plan: PlanDocument,
+    documents: Vec<Document>,
+}
+
+impl SavedPlan {
+    /// Joins a plan to its files.
+    pub fn new(plan: PlanDocument, input: &Input) -> Self {
+        Self {
+            plan,
+            documents: input.documents.clone(),
+        }
+    }
+
+    /// Reads what [`Serialize`] wrote.
+    pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Header {
+            format_version: u32,
+        }
+
+        let damaged = |error| {
+            Error::invalid(format!("this is no saved plan: {error}"))
+                .remedy("Make one with `clusterwright plan --out`.")
+        };
+        let Header { format_version } = serde_json::from_slice(bytes).map_err(damaged)?;
+        if format_version > FORMAT_VERSION {
+            let message =
+                format!("the saved plan has format {format_version}, from a later release");
+            return Err(Error::invalid(message).remedy("Apply it with the release that made it."));
+        }
+        serde_json::from_slice(bytes).map_err(damaged)
+    }
+
+    /// The files that the plan was made from.
+    pub fn input(&self) -> Result<Input, Diagnostics> {
+        Input::reload(&self.documents)
+    }
+
+    pub(crate) fn digest(&self) -> String {
+        Document::digest(&self.documents)
+    }
+}

@@ -1,0 +1,240 @@
+//! Planning, which takes no lease and writes nothing.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use clusterwright_aws::{Aws, Blueprint, Obstacle, field_behind, group_keys};
+use clusterwright_engine::{
+    Change, Document, Error, Inventory, Key, Outcome, Plan, Record, Records, Refusal, Result,
+    Scope, Unknown,
+};
+use clusterwright_spec::{Diagnostics, Spec};
+use serde_json::Value;
+
+use crate::session::Home;
+use crate::{Failure, Input, PlanDocument, Problem, Session};
+
+/// How far back a plan looks for colleagues' revisions that it would undo.
+const REVISIONS_CHECKED: usize = 10;
+
+/// A plan to show, and what it takes to act on it.
+pub struct Review {
+    /// The plan.
+    pub plan: PlanDocument,
+    /// What the account shows to be doubtful in the files.
+    pub warnings: Diagnostics,
+    pub(crate) home: Home,
+    /// Whether acting on the plan would write nothing, not even to the record.
+    pub(crate) is_settled: bool,
+}
+
+/// A plan that can be carried out.
+pub(crate) struct Draft {
+    pub(crate) plan: Plan<Aws>,
+    pub(crate) pins: BTreeMap<String, Value>,
+    warnings: Diagnostics,
+}
+
+impl Review {
+    /// Fails if the plan is incomplete, or another run holds the lease that it needs. Call it
+    /// before asking for approval, so that nobody is asked in vain.
+    pub fn ensure_actionable(&self) -> Result<(), Failure> {
+        ensure_known(&self.plan.unknown)?;
+        let leases = self
+            .home
+            .record
+            .iter()
+            .flatten()
+            .flat_map(|it| it.leases.clone());
+        Ok(self
+            .home
+            .records
+            .ensure_free(&Vec::from_iter(leases), &self.plan.scope)?)
+    }
+}
+
+impl Session {
+    /// Works out the changes that would make the cluster match the files. With `only`, it is
+    /// limited to those resources, where a node group brings its role and its template.
+    pub async fn plan(&self, input: &Input, only: &[Key]) -> Result<Review, Failure> {
+        self.review(input, only, &self.aws.observe().await).await
+    }
+
+    pub(crate) async fn review(
+        &self,
+        input: &Input,
+        only: &[Key],
+        inventory: &Inventory<Aws>,
+    ) -> Result<Review, Failure> {
+        self.ensure_not_foreign(inventory)?;
+        let home = self.home(inventory).await?;
+        let record = home.record.as_ref().ok().and_then(Option::as_ref);
+        let mut document = self.document(&home, Scope::Cluster);
+        if let Err(error) = &home.record {
+            document.unknown.push(Unknown {
+                kind: "record".to_owned(),
+                error: error.clone(),
+            });
+        }
+        let draft = self.draft(&input.spec, only, inventory, record).await?;
+        document.scope = draft.plan.scope().clone();
+        document.changes = draft.plan.changes().cloned().collect();
+        document.unknown.extend_from_slice(draft.plan.unknown());
+        match record {
+            Some(record) => document.warnings = self.undone(&home.records, record, &document.changes).await,
+            None if home.record.is_ok() && home.cluster_id.is_some() => document.warnings.push(
+                "The cluster has no record, so this plan removes no tag, label or policy and keeps \
+                 each group's live size. The next apply starts a new record."
+                    .to_owned(),
+            ),
+            None => {}
+        }
+        let is_recorded = |record: &Record| {
+            let latest = record.revisions.last();
+            record.leases.is_empty()
+                && record.has_claims_of(&draft.plan)
+                && latest.is_some_and(|it| {
+                    it.outcome == Outcome::Succeeded
+                        && it.digest == Document::digest(&input.documents)
+                })
+        };
+        Ok(Review {
+            is_settled: draft.plan.is_empty() && record.is_some_and(is_recorded),
+            plan: document,
+            warnings: draft.warnings,
+            home,
+        })
+    }
+
+    pub(crate) async fn draft(
+        &self,
+        spec: &Spec,
+        only: &[Key],
+        inventory: &Inventory<Aws>,
+        record: Option<&Record>,
+    ) -> Result<Draft, Failure> {
+        // What looks like a mistake in the file may only follow from a failed read.
+        let unless_unread = |failure| match inventory.errors().next() {
+            Some(_) => Failure::merged(inventory.errors().cloned().map(Problem::from)),
+            None => failure,
+        };
+        let pins = record.map(|record| record.pins.clone()).unwrap_or_default();
+        let Blueprint {
+            graph,
+            pins,
+            warnings,
+        } = match self.aws.blueprint(spec, inventory, pins).await {
+            Ok(blueprint) => blueprint,
+            Err(Obstacle::File(diagnostics)) => return Err(unless_unread(diagnostics.into())),
+            Err(Obstacle::Cloud(error)) => return Err(unless_unread(error.into())),
+        };
+        let scope = scope_of(only, &graph.keys().chain(inventory.keys()).collect())?;
+        let no_claims = BTreeMap::new();
+        let plan = Plan::new(
+            &graph,
+            inventory,
+            record.map_or(&no_claims, |it| &it.claims),
+            scope,
+        );
+        if !plan.refusals().is_empty() {
+            return Err(unless_unread(refused(plan.refusals(), Some(spec))));
+        }
+        Ok(Draft {
+            plan,
+            pins,
+            warnings,
+        })
+    }
+
+    /// Names the revisions that others have made since the caller's last, and that these changes
+    /// would take back.
+    async fn undone(&self, records: &Records, record: &Record, changes: &[Change]) -> Vec<String> {
+        let recent = record.revisions.iter().rev().take(if changes.is_empty() {
+            0
+        } else {
+            REVISIONS_CHECKED
+        });
+        let theirs = recent.take_while(|revision| revision.who != self.aws.caller());
+        let checks = theirs.map(|revision| async move {
+            let earlier = records.detail(revision).await.ok()??.changes;
+            let undone = changes
+                .iter()
+                .filter(|change| earlier.iter().any(|it| change.undoes(it)));
+            let keys = Vec::from_iter(undone.map(|change| change.key().to_string()));
+            (!keys.is_empty()).then(|| {
+                format!(
+                    "This undoes revision {}, which {} applied at {:.0}: {}.",
+                    revision.number,
+                    revision.who,
+                    revision.when,
+                    keys.join(", ")
+                )
+            })
+        });
+        futures::future::join_all(checks)
+            .await
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+}
+
+/// Reads `NodeGroup/a` and `nodegroup/a` as `node-group/a`.
+fn scope_of(only: &[Key], known: &BTreeSet<&Key>) -> Result<Scope> {
+    if only.is_empty() {
+        return Ok(Scope::Cluster);
+    }
+    let plain = |kind: &str| kind.replace('-', "").to_lowercase();
+    let mut keys = BTreeSet::new();
+    let mut strangers = Vec::new();
+    for asked in only {
+        match known
+            .iter()
+            .find(|key| key.name == asked.name && plain(&key.kind) == plain(&asked.kind))
+        {
+            Some(key) => keys.extend(group_keys(key).into_iter().filter(|it| known.contains(it))),
+            None => strangers.push(asked),
+        }
+    }
+    let Some(stranger) = strangers.first() else {
+        return Ok(Scope::Keys(keys));
+    };
+    let alike = known
+        .iter()
+        .filter(|key| plain(&key.kind) == plain(&stranger.kind));
+    let mut choices = BTreeSet::from_iter(alike.map(ToString::to_string));
+    if choices.is_empty() {
+        choices.extend(known.iter().map(|key| format!("{}/NAME", key.kind)));
+    }
+    Err(Error::invalid(format!(
+        "{stranger} is neither in the files nor in the cluster"
+    ))
+    .remedy(format!(
+        "Give --only one of {}.",
+        Vec::from_iter(choices).join(", ")
+    )))
+}
+
+pub(crate) fn ensure_known(unknown: &[Unknown]) -> Result<(), Failure> {
+    match unknown {
+        [] => Ok(()),
+        _ => Err(Failure::merged(
+            unknown.iter().map(|it| it.error.clone().into()),
+        )),
+    }
+}
+
+/// Shows each refusal at the line that causes it, if all of them have one.
+pub(crate) fn refused(refusals: &[Refusal], spec: Option<&Spec>) -> Failure {
+    let located = refusals.iter().map(|refusal| {
+        let field = field_behind(&spec?.cluster, &refusal.key, refusal.field.as_deref())?;
+        Some(spec?.error_at(&field, refusal.message.clone(), refusal.remedy.clone()))
+    });
+    match located.collect() {
+        Some(diagnostics) => Failure::File(diagnostics),
+        None => Failure::merged(
+            refusals
+                .iter()
+                .map(|it| Error::invalid(&it.message).remedy(&it.remedy).into()),
+        ),
+    }
+}

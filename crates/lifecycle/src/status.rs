@@ -1,0 +1,166 @@
+//! Health, drift, history and leases.
+
+use clusterwright_aws::Health;
+use clusterwright_engine::{
+    Change, Document, Error, Holder, Record, Records, Result, Revision, RevisionDetail,
+};
+use serde::Serialize;
+
+use crate::document::FORMAT_VERSION;
+use crate::plan::ensure_known;
+use crate::{Failure, Input, Problem, Session};
+
+/// How a cluster stands.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Status {
+    format_version: u32,
+    /// The account's id.
+    pub account: String,
+    /// The region.
+    pub region: String,
+    /// The cluster's name.
+    pub cluster: String,
+    /// Where its record is.
+    pub store: String,
+    /// How many resources it has.
+    pub resources: usize,
+    /// Its health, unless it has no control plane.
+    pub health: Option<Health>,
+    /// The latest revision.
+    pub revision: Option<Revision>,
+    /// The runs that hold leases.
+    pub leases: Vec<LeaseStatus>,
+    /// What applying the files would change, if that could be worked out.
+    pub drift: Option<Vec<Change>>,
+    /// Why it could not.
+    pub drift_error: Option<String>,
+}
+
+/// A lease, and whether it binds.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct LeaseStatus {
+    /// Who holds it.
+    #[serde(flatten)]
+    pub holder: Holder,
+    /// False if it has lapsed, or its process is known to be dead.
+    pub live: bool,
+}
+
+impl Session {
+    /// Judges the cluster's health, and its drift from `input` or else from the last applied files.
+    pub async fn status(&self, input: Option<Result<Input, Failure>>) -> Result<Status, Failure> {
+        let inventory = self.aws.observe().await;
+        if inventory.errors().next().is_some() {
+            return Err(Failure::merged(
+                inventory.errors().cloned().map(Problem::from),
+            ));
+        }
+        self.ensure_not_foreign(&inventory)?;
+        let home = self.home(&inventory).await?;
+        let record = home.record?;
+        if home.cluster_id.is_none() {
+            return Err(self.no_cluster().into());
+        }
+        let drift = async {
+            let input = match input {
+                Some(given) => given?,
+                None => last_applied(&home.records, record.as_ref()).await?,
+            };
+            let review = self.review(&input, &[], &inventory).await?;
+            ensure_known(&review.plan.unknown).map(|()| review.plan.changes)
+        };
+        let (health, drift) = futures::join!(self.aws.health(&inventory), drift);
+        Ok(Status {
+            format_version: FORMAT_VERSION,
+            account: self.aws.account().to_owned(),
+            region: self.aws.region().to_owned(),
+            cluster: self.aws.cluster().to_owned(),
+            store: home.records.store_url(),
+            resources: inventory.keys().count(),
+            health,
+            leases: leases_of(&home.records, record.as_ref()),
+            revision: record.and_then(|mut record| record.revisions.pop()),
+            drift_error: drift
+                .as_ref()
+                .err()
+                .map(|failure| failure.to_string().trim().to_owned()),
+            drift: drift.ok(),
+        })
+    }
+
+    /// Every run that has written to the cluster, oldest first.
+    pub async fn history(&self) -> Result<Vec<Revision>> {
+        Ok(self
+            .record()
+            .await?
+            .1
+            .map(|record| record.revisions)
+            .unwrap_or_default())
+    }
+
+    /// One revision, with its files and its changes.
+    pub async fn revision(&self, number: u64) -> Result<(Revision, RevisionDetail)> {
+        let (records, record) = self.record().await?;
+        let missing = || {
+            Error::invalid(format!("the record does not hold revision {number}"))
+                .remedy("`clusterwright history` lists the revisions.")
+        };
+        let mut revisions = record.into_iter().flat_map(|record| record.revisions);
+        let revision = revisions
+            .find(|it| it.number == number)
+            .ok_or_else(missing)?;
+        let detail = records.detail(&revision).await?.ok_or_else(missing)?;
+        Ok((revision, detail))
+    }
+
+    /// The leases in the record.
+    pub async fn leases(&self) -> Result<Vec<LeaseStatus>> {
+        let (records, record) = self.record().await?;
+        Ok(leases_of(&records, record.as_ref()))
+    }
+
+    /// Removes these leases, and none that was taken since they were read.
+    pub async fn unlock(&self, leases: &[LeaseStatus]) -> Result<()> {
+        let holders = Vec::from_iter(leases.iter().map(|lease| lease.holder.clone()));
+        self.record().await?.0.break_leases(&holders).await
+    }
+
+    async fn record(&self) -> Result<(Records, Option<Record>)> {
+        let inventory = self.aws.observe().await;
+        let home = self.home(&inventory).await?;
+        let record = home.record?;
+        if home.cluster_id.is_none() {
+            self.ensure_not_foreign(&inventory)?;
+            return Err(inventory
+                .errors()
+                .next()
+                .cloned()
+                .unwrap_or_else(|| self.no_cluster()));
+        }
+        Ok((home.records, record))
+    }
+}
+
+fn leases_of(records: &Records, record: Option<&Record>) -> Vec<LeaseStatus> {
+    let holders = record.iter().flat_map(|record| &record.leases);
+    holders
+        .map(|holder| LeaseStatus {
+            live: records.is_live(holder),
+            holder: holder.clone(),
+        })
+        .collect()
+}
+
+async fn last_applied(records: &Records, record: Option<&Record>) -> Result<Input, Failure> {
+    let unknown = || Error::invalid("the record holds no applied file; name one with -f");
+    let mut revisions = record.iter().flat_map(|record| &record.revisions);
+    // A destroy has no files.
+    let revision = revisions
+        .rfind(|it| it.digest != Document::digest(&[]))
+        .ok_or_else(unknown)?;
+    let detail = records.detail(revision).await?.ok_or_else(unknown)?;
+    Ok(Input::reload(&detail.documents)?)
+}
