@@ -34,7 +34,7 @@ impl Aws {
 }
 
 /// The kinds that stay until they are deleted. Addons go with their cluster.
-fn standalone_kinds() -> Catalogue<Aws> {
+pub(crate) fn standalone_kinds() -> Catalogue<Aws> {
     Catalogue::default()
         .with::<Vpc>()
         .with::<Subnet>()

@@ -1,0 +1,185 @@
+//! A mishap at a mutating call, then a rerun, must end in the same cloud as a clean run.
+//!
+//! Each test tries a sample of the calls. With `CLUSTERWRIGHT_SWEEP=full` it tries them all.
+
+use std::time::Duration;
+
+use clusterwright_lifecycle::Failure;
+use clusterwright_testbed::Mishap::{self, CrashAfter, CrashBefore, LostReply};
+use serde_json::{Value, json};
+
+use super::shape;
+use super::world::{Run, World, file, group, pass};
+
+/// Prime, so that a sample does not keep in step with a repeating pattern of calls.
+const SAMPLE_STRIDE: usize = 7;
+
+#[derive(Debug, Clone, Copy)]
+enum Job {
+    Create,
+    Change,
+    Destroy,
+}
+
+/// Every sort of write that an edit makes: a drain, a new group, new routes, new tags.
+fn changed_file() -> Value {
+    let mut file = file();
+    file["metadata"]["tags"] = json!({"owner": "someone"});
+    file["vpc"] =
+        json!({"nat": {"gateway": "HighlyAvailable"}, "clusterEndpoints": {"privateAccess": true}});
+    file["managedNodeGroups"] = json!([group("general"), group("added")]);
+    file["managedNodeGroups"][0]["desiredCapacity"] = json!(1);
+    file["managedNodeGroups"][0]["labels"] = json!({"tier": "web"});
+    file
+}
+
+impl Job {
+    async fn prepare(self) -> World {
+        match self {
+            Self::Create => World::empty(),
+            Self::Change => {
+                let mut file = file();
+                file["managedNodeGroups"] = json!([group("general"), group("removed")]);
+                World::with(&file).await
+            }
+            Self::Destroy => {
+                let world = World::with(&file()).await;
+                super::destroy::litter(&world, "demo").await;
+                world
+            }
+        }
+    }
+
+    async fn perform(self, run: &Run) -> Result<(), Failure> {
+        match self {
+            Self::Create => run.apply(&file()).await.map(drop),
+            Self::Change => run.apply(&changed_file()).await.map(drop),
+            Self::Destroy => run.destroy("demo").await.map(drop),
+        }
+    }
+
+    /// The cloud once it has settled, after checking what a shape cannot show.
+    async fn outcome(self, world: &World) -> Vec<String> {
+        match self {
+            Self::Create | Self::Change => {
+                let writes = world.cloud_writes();
+                self.perform(&world.run()).await.unwrap();
+                assert_eq!(world.cloud_writes(), writes, "a further run wrote");
+                pass(Duration::from_mins(5)).await;
+                assert_eq!(world.sim.kubernetes.pods_lost("demo"), [""; 0]);
+                assert!(
+                    world
+                        .nodes()
+                        .iter()
+                        .all(|node| node["spec"]["unschedulable"] != true)
+                );
+            }
+            Self::Destroy => assert_eq!(world.kinds(), ["bucket"]),
+        }
+        shape::of(world)
+    }
+
+    /// What a clean run leaves, and the indices of the calls to try.
+    async fn rehearse(self, offset: usize) -> (Vec<String>, Vec<usize>) {
+        let world = self.prepare().await;
+        let run = world.run();
+        self.perform(&run).await.unwrap();
+        let is_full = std::env::var("CLUSTERWRIGHT_SWEEP").is_ok_and(|it| it == "full");
+        let calls = (0..run.process.writes()).filter(|it| is_full || it % SAMPLE_STRIDE == offset);
+        (self.outcome(&world).await, calls.collect())
+    }
+}
+
+#[expect(
+    clippy::print_stderr,
+    reason = "says how much was covered, and where a failure happened"
+)]
+async fn sweep(job: Job, mishap: Mishap) {
+    let (expected, calls) = job.rehearse(2 * mishap as usize).await;
+    for call in &calls {
+        let case = format!("{job:?} with {mishap:?} at write {call}");
+        eprintln!("{case}");
+        let world = job.prepare().await;
+        let first = world.run();
+        first.process.befall(*call, mishap);
+        match first.process.run(job.perform(&first)).await {
+            Some(result) => {
+                assert_eq!(mishap, LostReply, "{case} never happened");
+                result.unwrap();
+            }
+            None => job.perform(&world.run()).await.unwrap(),
+        }
+        shape::assert_same(&job.outcome(&world).await, &expected, &case);
+    }
+    eprintln!("{job:?} survived {mishap:?} at {} calls", calls.len());
+}
+
+macro_rules! sweeps {
+    ($($name:ident: $job:ident, $mishap:ident;)*) => {$(
+        #[tokio::test(start_paused = true)]
+        async fn $name() {
+            sweep(Job::$job, $mishap).await;
+        }
+    )*};
+}
+
+sweeps! {
+    create_survives_a_crash_before_a_call: Create, CrashBefore;
+    create_survives_a_crash_after_a_call: Create, CrashAfter;
+    create_survives_a_lost_reply: Create, LostReply;
+    change_survives_a_crash_before_a_call: Change, CrashBefore;
+    change_survives_a_crash_after_a_call: Change, CrashAfter;
+    change_survives_a_lost_reply: Change, LostReply;
+    destroy_survives_a_crash_before_a_call: Destroy, CrashBefore;
+    destroy_survives_a_crash_after_a_call: Destroy, CrashAfter;
+    destroy_survives_a_lost_reply: Destroy, LostReply;
+}
+
+#[tokio::test(start_paused = true)]
+async fn destroy_leaves_nothing_of_a_create_that_crashed() {
+    for call in Job::Create.rehearse(1).await.1 {
+        let world = World::empty();
+        let first = world.run();
+        first.process.befall(call, CrashAfter);
+        assert!(first.process.run(first.apply(&file())).await.is_none());
+        world.run().destroy("demo").await.unwrap();
+        pass(Duration::from_mins(1)).await;
+        assert_eq!(world.kinds(), ["bucket"], "after write {call}");
+    }
+}
+
+/// These have neither a token nor a unique name, so only the record stands between a crash and a
+/// duplicate. They are tried whatever the sample holds.
+#[tokio::test(start_paused = true)]
+async fn calls_that_cannot_be_repeated_make_no_duplicate() {
+    let clean = World::with(&file()).await;
+    let writes = Vec::from_iter(
+        clean
+            .sim
+            .cloud
+            .calls()
+            .into_iter()
+            .filter(|call| call.mutating),
+    );
+    for operation in ["CreateVpc", "CreateInternetGateway", "AllocateAddress"] {
+        for mishap in [CrashAfter, LostReply] {
+            let world = World::empty();
+            let first = world.run();
+            first.process.befall(
+                writes
+                    .iter()
+                    .position(|it| it.operation == operation)
+                    .unwrap(),
+                mishap,
+            );
+            first.process.run(first.apply(&file())).await;
+            world.apply(&file()).await;
+            let calls = world.sim.cloud.calls();
+            assert_eq!(
+                calls.iter().filter(|it| it.operation == operation).count(),
+                1,
+                "{operation}"
+            );
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! What a new cluster is like, and how long it takes.
+
+use std::time::Duration;
+
+use clusterwright_sandbox::aws::durations;
+use clusterwright_testbed::{LATENCY, python_with, repository};
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use super::world::{World, file, group};
+
+fn is_ready(node: &Value) -> bool {
+    let conditions = node["status"]["conditions"].as_array().unwrap();
+    conditions
+        .iter()
+        .any(|it| it["type"] == "Ready" && it["status"] == "True")
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bare_file_gets_eksctls_defaults() {
+    let mut file = file();
+    file["availabilityZones"] = Value::Null;
+    file["managedNodeGroups"] = json!([{"name": "ng"}]);
+    let world = World::with(&file).await;
+
+    let range = |key: &str| world.get(key).detail["cidrBlock"].clone();
+    assert_eq!(range("vpc/main"), "192.168.0.0/16");
+    assert_eq!(range("subnet/public-us-west-2c"), "192.168.64.0/19");
+    assert_eq!(range("subnet/private-us-west-2a"), "192.168.96.0/19");
+    assert_eq!(world.all("natgateway").len(), 1);
+    let cluster = world.get("cluster/demo").detail;
+    assert_eq!(cluster["version"], "1.34");
+    assert_eq!(
+        cluster["accessConfig"]["authenticationMode"],
+        "API_AND_CONFIG_MAP"
+    );
+    assert_eq!(
+        cluster["resourcesVpcConfig"]["endpointPrivateAccess"],
+        false
+    );
+    let addons = Vec::from_iter(world.all("addon").into_iter().map(|it| it.id));
+    assert_eq!(
+        addons,
+        [
+            "demo/coredns",
+            "demo/kube-proxy",
+            "demo/metrics-server",
+            "demo/vpc-cni"
+        ]
+    );
+    assert_eq!(
+        world.get("node-group/ng").detail["amiType"],
+        "AL2023_x86_64_STANDARD"
+    );
+
+    let nodes = world.nodes();
+    assert_eq!(nodes.len(), 2);
+    assert!(nodes.iter().all(is_ready));
+    assert_eq!(
+        nodes[0]["metadata"]["labels"]["node.kubernetes.io/instance-type"],
+        "m5.large"
+    );
+    assert_eq!(
+        nodes[0]["metadata"]["labels"]["alpha.eksctl.io/nodegroup-name"],
+        "ng"
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn every_sort_of_group_comes_up_and_goes_in_each_partition() {
+    for region in ["us-east-1", "cn-north-1", "us-gov-west-1"] {
+        let all = [
+            "autoScaler",
+            "awsLoadBalancerController",
+            "certManager",
+            "cloudWatch",
+            "ebs",
+            "efs",
+            "externalDNS",
+            "fsx",
+            "imageBuilder",
+            "xRay",
+        ];
+        let file = json!({
+            "apiVersion": "eksctl.io/v1alpha5", "kind": "ClusterConfig",
+            "metadata": {"name": "demo", "region": region, "version": "1.32"},
+            "vpc": {"cidr": "10.10.0.0/20", "nat": {"gateway": "HighlyAvailable"}},
+            "managedNodeGroups": [
+                {"name": "arm", "instanceType": "m6g.large", "amiFamily": "Bottlerocket", "volumeSize": 200, "volumeEncrypted": true},
+                {"name": "spot", "instanceTypes": ["c5.large", "m5.large"], "spot": true, "privateNetworking": true,
+                 "taints": [{"key": "spot", "value": "true", "effect": "NoSchedule"}], "amiFamily": "AmazonLinux2"},
+                {"name": "idle_group", "desiredCapacity": 0, "iam": {"withAddonPolicies": Value::from_iter(all.map(|it| (it, true)))}},
+            ],
+        });
+        let world = World::empty();
+        let run = || {
+            let mut run = world.run();
+            run.config = run.process.sdk_config(region);
+            run
+        };
+        run().apply(&file).await.unwrap();
+        assert_eq!(
+            world.nodes().iter().filter(|node| is_ready(node)).count(),
+            4
+        );
+        assert_eq!(run().plan(&file).await.unwrap().changes, []);
+        assert_eq!(
+            world.get("node-group/arm").detail["amiType"],
+            "BOTTLEROCKET_ARM_64"
+        );
+        assert!(
+            world
+                .get("launch-template/arm")
+                .detail
+                .to_string()
+                .contains("/dev/xvdb")
+        );
+        assert_eq!(world.get("node-group/spot").detail["capacityType"], "SPOT");
+        run().destroy("demo").await.unwrap();
+        assert_eq!(world.kinds(), ["bucket"]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_second_apply_and_any_plan_write_nothing() {
+    let world = World::empty();
+    assert_eq!(world.plan(&file()).await.len(), 21);
+    assert_eq!(world.cloud_writes(), 0);
+    world.apply(&file()).await;
+    let again = world.run();
+    assert_eq!(again.apply(&file()).await.unwrap().changes, []);
+    assert_eq!(again.process.writes(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_plan_costs_a_few_calls_and_five_for_each_group() {
+    let mut calls = Vec::new();
+    for groups in [1, 11] {
+        let mut file = file();
+        file["managedNodeGroups"] = (0..groups).map(|it| group(&format!("g{it}"))).collect();
+        let world = World::with(&file).await;
+        let before = world.sim.cloud.call_count();
+        world.plan(&file).await;
+        calls.push(world.sim.cloud.call_count() - before);
+    }
+    assert!(calls[0] <= 32, "{calls:?}");
+    assert_eq!(calls[1] - calls[0], 50);
+}
+
+/// The least that AWS allows, whatever the tool. CreateCluster needs a role that has propagated, a
+/// node group needs an active cluster, and the network, being quicker, is built meanwhile. The
+/// calls are CreateRole, AttachRolePolicy, CreateCluster and CreateNodegroup.
+fn critical_path() -> Duration {
+    let role = 2 * LATENCY + durations::IAM_PROPAGATION;
+    let subnets = 2 * (LATENCY + durations::EC2_VISIBILITY);
+    let control_plane = role.max(subnets) + LATENCY + durations::CLUSTER_CREATE;
+    let way_out = subnets + LATENCY + durations::NAT_CREATE + LATENCY;
+    control_plane.max(way_out) + LATENCY + durations::NODE_GROUP_CREATE
+}
+
+#[tokio::test(start_paused = true)]
+#[expect(clippy::print_stderr, reason = "reports the ratio")]
+async fn create_keeps_to_the_critical_path() {
+    for (groups, nat) in [(1, "Single"), (20, "HighlyAvailable")] {
+        let mut file = file();
+        file["availabilityZones"] = Value::Null;
+        file["vpc"] = json!({"nat": {"gateway": nat}});
+        file["managedNodeGroups"] = (0..groups).map(|it| group(&format!("g{it}"))).collect();
+        let world = World::empty();
+        let started = Instant::now();
+        world.run().apply(&file).await.unwrap();
+        let took = started.elapsed();
+        assert_eq!(
+            world.nodes().iter().filter(|node| is_ready(node)).count(),
+            2 * groups
+        );
+        let ratio = took.div_duration_f64(critical_path());
+        eprintln!(
+            "{groups} groups: {took:.1?} for a path of {:.1?}, a ratio of {ratio:.3}",
+            critical_path()
+        );
+        assert!((1.0..=1.05).contains(&ratio));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_group_that_failed_is_made_again() {
+    let world = World::empty();
+    let mut broken = file();
+    broken["managedNodeGroups"][0]["iam"] = json!({"attachPolicyARNs": ["arn:aws:iam::aws:policy/AmazonEKSWorkerNodePolicy", "arn:aws:iam::aws:policy/AmazonEC2ContainerRegistryReadOnly"]});
+    super::world::fails_saying(
+        world.run().apply(&broken).await,
+        &["node-group/general", "CREATE_FAILED", "cluster.json:"],
+    );
+    let done = world.apply(&file()).await;
+    assert!(
+        done.contains(&"replace node-group/general".to_owned()),
+        "{done:?}"
+    );
+    assert_eq!(
+        world.nodes().iter().filter(|node| is_ready(node)).count(),
+        2
+    );
+}
+
+#[tokio::test(start_paused = true)]
+#[expect(clippy::print_stderr, reason = "reports what was checked")]
+async fn a_whole_life_fits_botocores_models() {
+    let Some(mut python) = python_with("botocore") else {
+        return;
+    };
+    let world = World::empty();
+    world.sim.cloud.record_exchanges();
+    let mut file = file();
+    file["managedNodeGroups"] = json!([group("general"), group("removed")]);
+    file["vpc"] = json!({"nat": {"gateway": "HighlyAvailable"}});
+    world.apply(&file).await;
+    file["metadata"]["tags"] = json!({"owner": "someone"});
+    file["vpc"] =
+        json!({"clusterEndpoints": {"privateAccess": true}, "publicAccessCIDRs": ["8.8.8.0/24"]});
+    file["managedNodeGroups"] = json!([{
+        "name": "general", "minSize": 1, "maxSize": 1, "privateNetworking": true, "volumeSize": 50,
+        "tags": {"a": "b"}, "taints": {"a": "b:PreferNoSchedule"}, "iam": {"withAddonPolicies": {"autoScaler": true}},
+    }]);
+    world.apply(&file).await;
+    super::destroy::litter(&world, "demo").await;
+    world.destroy_all().await;
+
+    let exchanges = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&exchanges, world.sim.cloud.exchanges_as_json_lines()).unwrap();
+    let checked = python
+        .arg(repository().join("tools/check_wire.py"))
+        .arg(exchanges.path());
+    let output = checked.output().unwrap();
+    eprintln!(
+        "{}",
+        String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
+    );
+    assert!(output.status.success());
+}

@@ -1,0 +1,186 @@
+//! No node leaves undrained, or against a budget.
+
+use std::time::Duration;
+
+use clusterwright_engine::Event;
+use clusterwright_k8s::Budgets;
+use serde_json::{Value, json};
+
+use super::world::{Run, World, fails_saying, file, group, pass};
+
+fn sized(nodes: u32) -> Value {
+    let mut file = file();
+    file["managedNodeGroups"][0] =
+        json!({"name": "general", "desiredCapacity": nodes, "privateNetworking": true});
+    file
+}
+
+/// Runs eight pods, of which `max_unavailable` may be down.
+async fn deploy(world: &World, max_unavailable: u32) {
+    let (metadata, labels) = (
+        json!({"name": "web", "namespace": "default"}),
+        json!({"app": "web"}),
+    );
+    let pod = json!({"metadata": {"labels": labels}, "spec": {"containers": [{"name": "web", "image": "web"}]}});
+    world.sim.kubernetes.create(
+        "demo",
+        json!({
+            "apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata,
+            "spec": {"replicas": 8, "selector": {"matchLabels": labels}, "template": pod},
+        }),
+    );
+    world.sim.kubernetes.create(
+        "demo",
+        json!({
+            "apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": metadata,
+            "spec": {"maxUnavailable": max_unavailable, "selector": {"matchLabels": labels}},
+        }),
+    );
+    pass(Duration::from_mins(1)).await;
+}
+
+fn impatient(world: &World) -> Run {
+    let mut run = world.run();
+    run.settings.timeout = Duration::from_mins(10);
+    run
+}
+
+fn cordoned(world: &World) -> usize {
+    world
+        .nodes()
+        .iter()
+        .filter(|node| node["spec"]["unschedulable"] == true)
+        .count()
+}
+
+#[tokio::test(start_paused = true)]
+async fn eks_alone_would_lose_pods() {
+    let world = World::with(&sized(4)).await;
+    deploy(&world, 1).await;
+    let sizes = aws_sdk_eks::types::NodegroupScalingConfig::builder()
+        .min_size(1)
+        .desired_size(1);
+    let update = world
+        .eks()
+        .update_nodegroup_config()
+        .cluster_name("demo")
+        .nodegroup_name("general");
+    update.scaling_config(sizes.build()).send().await.unwrap();
+    pass(Duration::from_mins(5)).await;
+    assert!(!world.sim.kubernetes.pods_lost("demo").is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn shrinking_drains_first_and_keeps_the_zones_balanced() {
+    let world = World::with(&sized(4)).await;
+    deploy(&world, 1).await;
+    assert_eq!(
+        world.apply(&sized(2)).await,
+        ["update node-group/general desiredCapacity minSize maxSize"]
+    );
+    assert_eq!(world.sim.kubernetes.pods_lost("demo"), [""; 0]);
+    let zones = Vec::from_iter(
+        world
+            .nodes()
+            .into_iter()
+            .map(|it| it["metadata"]["labels"]["topology.kubernetes.io/zone"].clone()),
+    );
+    assert!(zones.len() == 2 && zones[0] != zones[1], "{zones:?}");
+    assert_eq!(cordoned(&world), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_renamed_group_is_drained_into_its_successor() {
+    let mut file = file();
+    let world = World::with(&file).await;
+    deploy(&world, 1).await;
+    file["managedNodeGroups"] = json!([group("successor")]);
+    world.apply(&file).await;
+    assert_eq!(world.sim.kubernetes.pods_lost("demo"), [""; 0]);
+    assert!(
+        world
+            .nodes()
+            .iter()
+            .all(|node| node["metadata"]["labels"]["role"] == "successor")
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_budget_stops_the_drain_and_a_revert_undoes_it() {
+    let world = World::with(&sized(4)).await;
+    deploy(&world, 0).await;
+    let mut removed = sized(4);
+    removed["managedNodeGroups"] = Value::Null;
+    for file in [sized(2), removed] {
+        fails_saying(
+            impatient(&world).apply(&file).await,
+            &["--timeout", "default/web-", "budget web"],
+        );
+        assert_eq!(world.nodes().len(), 4);
+        assert_ne!(cordoned(&world), 0);
+        assert_eq!(
+            world.apply(&sized(4)).await,
+            ["update node-group/general unfinishedDrain"]
+        );
+        assert_eq!(cordoned(&world), 0);
+    }
+
+    let mut forced = impatient(&world);
+    forced.settings.budgets = Budgets::Override;
+    forced.apply(&sized(2)).await.unwrap();
+    assert_eq!(
+        world.get("node-group/general").detail["scalingConfig"]["desiredSize"],
+        2
+    );
+    // Destroying a cluster waits for no budget.
+    world.destroy_all().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pod_with_no_controller_stops_the_drain_before_it_starts() {
+    let world = World::with(&sized(1)).await;
+    world.sim.kubernetes.create("demo", json!({
+        "apiVersion": "v1", "kind": "Pod", "metadata": {"name": "precious", "namespace": "default"},
+        "spec": {"containers": [{"name": "it", "image": "it"}]},
+    }));
+    pass(Duration::from_mins(1)).await;
+    fails_saying(
+        world.run().apply(&sized(0)).await,
+        &["default/precious", "--force"],
+    );
+    assert_eq!((world.nodes().len(), cordoned(&world)), (1, 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_kubernetes_out_of_reach_only_the_cloud_changes() {
+    let closed = |mut file: Value| {
+        file["vpc"] = json!({"clusterEndpoints": {"publicAccess": false, "privateAccess": true}});
+        file
+    };
+    let world = World::empty();
+    let create = world.run();
+    create.apply(&closed(sized(3))).await.unwrap();
+    assert!(
+        create
+            .events()
+            .iter()
+            .any(|it| matches!(it, Event::Warning(text) if text.contains("not checked")))
+    );
+
+    let mut edited = closed(sized(2));
+    edited["vpc"]["nat"] = json!({"gateway": "HighlyAvailable"});
+    let group = world.get("node-group/general");
+    fails_saying(
+        world.run().apply(&edited).await,
+        &["node-group/general", "cannot be reached", "--kube-endpoint"],
+    );
+    assert_eq!(world.get("node-group/general"), group);
+    assert_eq!(world.all("natgateway").len(), 2);
+
+    // The endpoint opens before the drain, and closes only after it.
+    world.apply(&sized(2)).await;
+    world.apply(&closed(sized(1))).await;
+    assert_eq!(world.all("instance").len(), 1);
+    assert_eq!(world.sim.kubernetes.pods_lost("demo"), [""; 0]);
+    world.destroy_all().await;
+}

@@ -1,0 +1,12 @@
+//! Whole lifecycles in virtual time: the real SDK, the sandbox in process, Kubernetes in memory.
+
+mod approval;
+mod crashes;
+mod create;
+mod destroy;
+mod drains;
+mod edits;
+mod errors;
+mod leases;
+mod shape;
+mod world;

@@ -1,0 +1,101 @@
+//! A cloud with the accidents of ids and addresses taken out, so that two runs can be compared.
+
+use std::collections::BTreeMap;
+
+use clusterwright_sandbox::aws::Item;
+use serde_json::{Value, json};
+
+use super::world::World;
+
+/// One line for each resource. An id that belongs to one of ours is replaced by its key, so a
+/// wrong reference shows as well as a missing or a second resource. The history is left out,
+/// since it rightly tells of the extra run.
+pub fn of(world: &World) -> Vec<String> {
+    let mut items = world.sim.cloud.inventory();
+    items.retain(|item| !item.id.contains("/revisions/"));
+    let key = |item: &Item| {
+        Some((
+            item.id.clone(),
+            item.tags.get("clusterwright.io/key")?.clone(),
+        ))
+    };
+    let keys: BTreeMap<_, _> = items.iter().filter_map(key).collect();
+    let line = |item: &Item| {
+        let detail = if item.kind == "object" {
+            &Value::Null
+        } else {
+            &item.detail
+        };
+        format!(
+            "{} {}",
+            item.kind,
+            generalise(&json!([item.id, item.tags, detail]), &keys)
+        )
+    };
+    let mut lines = Vec::from_iter(items.iter().map(line));
+    lines.sort();
+    lines
+}
+
+fn generalise(value: &Value, keys: &BTreeMap<String, String>) -> Value {
+    match value {
+        Value::String(text) => json!(keys.get(text).cloned().unwrap_or_else(|| mask(text))),
+        Value::Array(items) => {
+            let mut items = Vec::from_iter(items.iter().map(|item| generalise(item, keys)));
+            items.sort_by_cached_key(Value::to_string);
+            json!(items)
+        }
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(name, it)| (name.clone(), generalise(it, keys)))
+            .collect(),
+        other => other.clone(),
+    }
+}
+
+/// Blanks host addresses, UUIDs and every word that looks drawn at random.
+fn mask(text: &str) -> String {
+    if text.parse::<std::net::Ipv4Addr>().is_ok()
+        || text.starts_with("ip-")
+        || text.starts_with("ec2-")
+    {
+        return "#".to_owned();
+    }
+    let is_uuid = |it: &[u8]| {
+        (it.iter().enumerate()).all(|(at, it)| {
+            if [8, 13, 18, 23].contains(&at) {
+                *it == b'-'
+            } else {
+                it.is_ascii_hexdigit()
+            }
+        })
+    };
+    let mut text = text.to_owned();
+    while let Some(start) = text.as_bytes().windows(36).position(is_uuid) {
+        text.replace_range(start..start + 36, "#");
+    }
+    let is_random = |word: &str| {
+        word.len() >= 9 && word.contains(|it: char| it.is_ascii_digit())
+            || word.starts_with("AROA")
+            || word.starts_with("AIPA")
+    };
+    let words = text.split_inclusive(|it: char| !it.is_ascii_alphanumeric());
+    words
+        .map(|word| if is_random(word) { "#" } else { word })
+        .collect()
+}
+
+#[track_caller]
+pub fn assert_same(actual: &[String], expected: &[String], case: &str) {
+    let only_in = |one: &[String], other: &[String]| {
+        Vec::from_iter(one.iter().filter(|it| !other.contains(it)).cloned())
+    };
+    assert!(
+        actual == expected,
+        "{case}: {} resources for {}\nunexpected:\n{}\nmissing:\n{}",
+        actual.len(),
+        expected.len(),
+        only_in(actual, expected).join("\n"),
+        only_in(expected, actual).join("\n"),
+    );
+}

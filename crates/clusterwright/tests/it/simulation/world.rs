@@ -1,0 +1,254 @@
+//! A user, an account, and short ways to say what a test does and sees.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use aws_config::SdkConfig;
+use clusterwright_aws::Access;
+use clusterwright_engine::{Event, Events, Key};
+use clusterwright_lifecycle::{Approval, Failure, Input, Kept, PlanDocument, Session, Settings};
+use clusterwright_sandbox::aws::Item;
+use clusterwright_spec::Source;
+use clusterwright_testbed::{Process, Simulation};
+use serde_json::{Value, json};
+
+pub const REGION: &str = "us-west-2";
+
+/// Two zones, a NAT gateway, and one private group of two nodes.
+pub fn file() -> Value {
+    json!({
+        "apiVersion": "eksctl.io/v1alpha5",
+        "kind": "ClusterConfig",
+        "metadata": {"name": "demo", "region": REGION, "tags": {"team": "platform"}},
+        "availabilityZones": ["us-west-2a", "us-west-2b"],
+        "managedNodeGroups": [group("general")],
+    })
+}
+
+pub fn group(name: &str) -> Value {
+    json!({
+        "name": name, "minSize": 1, "desiredCapacity": 2, "maxSize": 4,
+        "privateNetworking": true, "labels": {"role": name},
+    })
+}
+
+pub fn input(file: &Value) -> Input {
+    let source = Source {
+        name: "cluster.json".to_owned(),
+        text: format!("{file:#}"),
+    };
+    Input::load(vec![source]).unwrap_or_else(|problems| panic!("{problems}"))
+}
+
+pub struct World {
+    pub sim: Simulation,
+}
+
+/// One run of a command.
+pub struct Run {
+    pub process: Process,
+    pub config: SdkConfig,
+    pub settings: Settings,
+    pub only: Vec<Key>,
+    events: Arc<Mutex<Vec<Event>>>,
+}
+
+impl World {
+    pub fn empty() -> Self {
+        Self {
+            sim: Simulation::start(),
+        }
+    }
+
+    /// An account in which the file was applied a while ago.
+    pub async fn with(file: &Value) -> Self {
+        let world = Self::empty();
+        world.apply(file).await;
+        world
+    }
+
+    pub fn run(&self) -> Run {
+        let process = self.sim.process();
+        let events: Arc<Mutex<Vec<Event>>> = Arc::default();
+        let mut settings = Settings::default();
+        settings.clock = self.sim.clock;
+        settings.host = Arc::new(process.clone());
+        settings.command = "clusterwright".to_owned();
+        let log = Arc::clone(&events);
+        settings.events = Events::new(move |event| log.lock().unwrap().push(event));
+        Run {
+            config: process.sdk_config(REGION),
+            process,
+            settings,
+            only: Vec::new(),
+            events,
+        }
+    }
+
+    pub async fn plan(&self, file: &Value) -> Vec<String> {
+        lines(&self.run().plan(file).await.unwrap())
+    }
+
+    /// Applies the file, checks that nothing is then left to do, and returns what was done.
+    pub async fn apply(&self, file: &Value) -> Vec<String> {
+        let applied = self.run().apply(file).await.unwrap();
+        assert_eq!(self.plan(file).await, [""; 0]);
+        pass(Duration::from_mins(2)).await;
+        lines(&applied)
+    }
+
+    /// Destroys the cluster, and checks that only the bucket is left.
+    pub async fn destroy_all(&self) {
+        self.run().destroy("demo").await.unwrap();
+        assert_eq!(self.kinds(), ["bucket"]);
+    }
+
+    pub fn kinds(&self) -> Vec<&'static str> {
+        self.sim
+            .cloud
+            .inventory()
+            .iter()
+            .map(|item| item.kind)
+            .collect()
+    }
+
+    pub fn all(&self, kind: &str) -> Vec<Item> {
+        self.sim
+            .cloud
+            .inventory()
+            .into_iter()
+            .filter(|item| item.kind == kind)
+            .collect()
+    }
+
+    /// The resource that carries this key.
+    pub fn get(&self, key: &str) -> Item {
+        let mut items = self.sim.cloud.inventory().into_iter();
+        let has_key = |item: &Item| {
+            item.tags
+                .get("clusterwright.io/key")
+                .is_some_and(|it| it == key)
+        };
+        items.find(has_key).unwrap_or_else(|| panic!("no {key}"))
+    }
+
+    pub fn cloud_writes(&self) -> usize {
+        self.sim
+            .cloud
+            .calls()
+            .iter()
+            .filter(|call| call.mutating)
+            .count()
+    }
+
+    pub fn nodes(&self) -> Vec<Value> {
+        self.sim.kubernetes.objects("demo", "nodes")
+    }
+
+    /// For changes by hand.
+    pub fn config(&self) -> SdkConfig {
+        self.sim.process().sdk_config(REGION)
+    }
+
+    pub fn ec2(&self) -> aws_sdk_ec2::Client {
+        aws_sdk_ec2::Client::new(&self.config())
+    }
+
+    pub fn eks(&self) -> aws_sdk_eks::Client {
+        aws_sdk_eks::Client::new(&self.config())
+    }
+
+    pub fn iam(&self) -> aws_sdk_iam::Client {
+        aws_sdk_iam::Client::new(&self.config())
+    }
+
+    pub async fn lose_the_record(&self) {
+        let s3 = aws_sdk_s3::Client::new(&self.config());
+        for object in self.all("object") {
+            let (bucket, key) = object.id.split_once('/').unwrap();
+            s3.delete_object()
+                .bucket(bucket)
+                .key(key)
+                .send()
+                .await
+                .unwrap();
+        }
+    }
+}
+
+impl Run {
+    pub async fn session(&self, cluster: &str) -> Result<Session, Failure> {
+        let access = Access::new(self.config.clone(), self.process.route());
+        Ok(Session::open(access, cluster, self.settings.clone()).await?)
+    }
+
+    pub async fn plan(&self, file: &Value) -> Result<PlanDocument, Failure> {
+        let input = input(file);
+        Ok(self
+            .session(&input.spec.cluster.name)
+            .await?
+            .plan(&input, &self.only)
+            .await?
+            .plan)
+    }
+
+    pub async fn apply(&self, file: &Value) -> Result<PlanDocument, Failure> {
+        let input = input(file);
+        let session = self.session(&input.spec.cluster.name).await?;
+        let review = session.plan(&input, &self.only).await?;
+        session.apply(&input, &review, Approval::Reviewed).await
+    }
+
+    pub async fn destroy(&self, cluster: &str) -> Result<Vec<Kept>, Failure> {
+        let session = self.session(cluster).await?;
+        session.destroy(&session.plan_destroy().await?).await
+    }
+
+    pub fn events(&self) -> Vec<Event> {
+        self.events.lock().unwrap().clone()
+    }
+}
+
+pub async fn pass(time: Duration) {
+    tokio::time::sleep(time).await;
+}
+
+/// Each change on a line, with the fields of an update.
+pub fn lines(plan: &PlanDocument) -> Vec<String> {
+    let line = |change: &clusterwright_engine::Change| {
+        let fields = change
+            .fields
+            .iter()
+            .filter(|_| change.action == clusterwright_engine::Action::Update);
+        let fields = fields.map(|it| match &it.entry {
+            Some(entry) => format!(" {}[{entry}]", it.field),
+            None => format!(" {}", it.field),
+        });
+        format!(
+            "{} {}{}",
+            change.action,
+            change.key(),
+            fields.collect::<String>()
+        )
+    };
+    plan.changes.iter().map(line).collect()
+}
+
+/// Checks that a run failed for one reason, and that the message has each of the parts.
+#[track_caller]
+pub fn fails_saying<T>(result: Result<T, Failure>, parts: &[&str]) {
+    let Err(failure) = result else {
+        panic!("succeeded, instead of saying {parts:?}")
+    };
+    let text = match &failure {
+        Failure::File(problems) => problems.to_string(),
+        Failure::Problems(problems) => {
+            assert_eq!(problems.len(), 1, "{problems:#?}");
+            json!(problems).to_string()
+        }
+    };
+    assert!(
+        parts.iter().all(|part| text.contains(part)),
+        "{text}\nlacks some of {parts:?}"
+    );
+}

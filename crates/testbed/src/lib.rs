@@ -1,0 +1,9 @@
+//! What the tests of several crates run on: the sandbox in virtual time, and moto.
+
+mod process;
+mod python;
+mod simulation;
+
+pub use process::{Mishap, Process};
+pub use python::{Moto, python_with, repository};
+pub use simulation::{LATENCY, Simulation};

@@ -1,0 +1,206 @@
+//! A simulated process: its connections, and the mishap that awaits it.
+
+use std::fmt;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
+
+use aws_credential_types::Credentials;
+use aws_credential_types::provider::SharedCredentialsProvider;
+use aws_smithy_async::rt::sleep::TokioSleep;
+use aws_smithy_async::time::TimeSource;
+use aws_smithy_runtime_api::client::behavior_version::BehaviorVersion;
+use aws_smithy_runtime_api::client::http::{
+    HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn,
+};
+use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
+use aws_smithy_runtime_api::client::result::ConnectorError;
+use aws_smithy_types::body::SdkBody;
+use aws_smithy_types::byte_stream::ByteStream;
+use aws_types::SdkConfig;
+use aws_types::region::Region;
+use bytes::Bytes;
+use clusterwright_engine::Host;
+use clusterwright_k8s::Route;
+use clusterwright_sandbox::aws::{ACCESS_KEY_ID, SECRET_ACCESS_KEY, is_mutating};
+use tokio_util::sync::CancellationToken;
+
+use crate::{LATENCY, Simulation};
+
+/// What happens to one mutating call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mishap {
+    /// The process dies, and the call never arrives.
+    CrashBefore,
+    /// The call takes effect, and the process dies before the reply.
+    CrashAfter,
+    /// The call takes effect, and the connection breaks.
+    LostReply,
+}
+
+/// One run of the program.
+#[derive(Clone)]
+pub struct Process {
+    simulation: Simulation,
+    id: u32,
+    writes: Arc<AtomicUsize>,
+    mishap: Arc<OnceLock<(usize, Mishap)>>,
+    crashed: CancellationToken,
+}
+
+impl Process {
+    pub(crate) fn new(simulation: Simulation, id: u32) -> Self {
+        Self {
+            simulation,
+            id,
+            writes: Arc::default(),
+            mishap: Arc::default(),
+            crashed: CancellationToken::new(),
+        }
+    }
+
+    /// Arranges a mishap for its mutating call of this index, counting from 0.
+    pub fn befall(&self, write: usize, mishap: Mishap) {
+        self.mishap
+            .set((write, mishap))
+            .expect("one mishap for each process");
+    }
+
+    /// How many mutating calls it has begun, to the cloud and to Kubernetes.
+    pub fn writes(&self) -> usize {
+        self.writes.load(Ordering::Relaxed)
+    }
+
+    /// Runs its work, which gives `None` if the process crashes first.
+    pub async fn run<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        self.crashed.run_until_cancelled(work).await
+    }
+
+    /// Kills it now.
+    pub fn crash(&self) {
+        self.simulation
+            .dead
+            .lock()
+            .expect("unpoisoned")
+            .insert(self.id);
+        self.crashed.cancel();
+    }
+
+    /// Points the real SDK at the sandbox. No socket is opened.
+    pub fn sdk_config(&self, region: &str) -> SdkConfig {
+        let credentials = Credentials::new(ACCESS_KEY_ID, SECRET_ACCESS_KEY, None, None, "dummy");
+        let connector = SharedHttpConnector::new(self.clone());
+        SdkConfig::builder()
+            .behavior_version(BehaviorVersion::latest())
+            .region(Region::new(region.to_owned()))
+            .endpoint_url("http://127.0.0.1:9")
+            .credentials_provider(SharedCredentialsProvider::new(credentials))
+            .http_client(http_client_fn(move |_, _| connector.clone()))
+            .sleep_impl(TokioSleep::new())
+            .time_source(self.clone())
+            .build()
+    }
+
+    /// Leads to the in-memory Kubernetes.
+    pub fn route(&self) -> Route {
+        let process = self.clone();
+        Route::Custom(Arc::new(move |request| {
+            let process = process.clone();
+            Box::pin(async move {
+                let is_write = request.method() != http::Method::GET;
+                let reply =
+                    process.carry(is_write, || process.simulation.kubernetes.handle(request));
+                Ok(reply.await??)
+            })
+        }))
+    }
+
+    async fn carry<T>(&self, is_write: bool, deliver: impl FnOnce() -> T) -> std::io::Result<T> {
+        tokio::time::sleep(LATENCY / 2).await;
+        let write = is_write.then(|| self.writes.fetch_add(1, Ordering::Relaxed));
+        let mishap = self
+            .mishap
+            .get()
+            .filter(|(due, _)| Some(*due) == write)
+            .map(|(_, it)| *it);
+        if mishap == Some(Mishap::CrashBefore) {
+            self.crash();
+        }
+        if self.crashed.is_cancelled() {
+            return std::future::pending().await;
+        }
+        self.simulation.kubernetes.sync();
+        let reply = deliver();
+        if mishap == Some(Mishap::CrashAfter) {
+            self.crash();
+        }
+        tokio::time::sleep(LATENCY / 2).await;
+        match mishap {
+            Some(Mishap::LostReply) => Err(std::io::ErrorKind::ConnectionReset.into()),
+            _ => Ok(reply),
+        }
+    }
+}
+
+impl HttpConnector for Process {
+    fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
+        let process = self.clone();
+        HttpConnectorFuture::new(async move {
+            let (head, body) = request
+                .try_into_http1x()
+                .expect("a valid request")
+                .into_parts();
+            let body = ByteStream::new(body)
+                .collect()
+                .await
+                .expect("a body in memory");
+            let request = http::Request::<Bytes>::from_parts(head, body.into_bytes());
+            let reply = process.carry(is_mutating(&request), || {
+                process.simulation.cloud.handle(request)
+            });
+            let reply = reply
+                .await
+                .map_err(|error| ConnectorError::io(error.into()))?;
+            Ok(reply.map(SdkBody::from).try_into().expect("a valid reply"))
+        })
+    }
+}
+
+impl TimeSource for Process {
+    fn now(&self) -> SystemTime {
+        self.simulation.clock.now().into()
+    }
+}
+
+impl Host for Process {
+    fn name(&self) -> String {
+        "simulated".to_owned()
+    }
+
+    fn process_table(&self) -> String {
+        self.name()
+    }
+
+    fn process(&self) -> u32 {
+        self.id
+    }
+
+    fn is_running(&self, process: u32) -> bool {
+        !self
+            .simulation
+            .dead
+            .lock()
+            .expect("unpoisoned")
+            .contains(&process)
+    }
+
+    fn unique_id(&self) -> String {
+        format!("{:016x}", self.simulation.next_number())
+    }
+}
+
+impl fmt::Debug for Process {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "process {}", self.id)
+    }
+}

@@ -1,0 +1,57 @@
+//! The sandbox inside the test, on tokio's paused clock.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use clusterwright_engine::Clock;
+use clusterwright_sandbox::SimulatedKubernetes;
+use clusterwright_sandbox::aws::{AwsCloud, Settings};
+use jiff::Timestamp;
+
+use crate::Process;
+
+/// How long each call takes, there and back.
+pub const LATENCY: Duration = Duration::from_millis(50);
+
+/// An AWS account, its clusters, and one machine that processes run on.
+#[derive(Clone)]
+pub struct Simulation {
+    /// The account.
+    pub cloud: AwsCloud,
+    /// Its clusters' Kubernetes APIs.
+    pub kubernetes: SimulatedKubernetes,
+    /// The time of day.
+    pub clock: Clock,
+    pub(crate) dead: Arc<Mutex<BTreeSet<u32>>>,
+    counter: Arc<AtomicU32>,
+}
+
+impl Simulation {
+    /// An empty account with realistic durations. The test must have paused tokio's clock.
+    pub fn start() -> Self {
+        let epoch = Timestamp::constant(1_800_000_000, 0);
+        let cloud = AwsCloud::new(Settings {
+            speed: 1.0,
+            seed: 1,
+            epoch: epoch.into(),
+        });
+        Self {
+            kubernetes: SimulatedKubernetes::new(Arc::new(cloud.clone())),
+            cloud,
+            clock: Clock::starting_at(epoch),
+            dead: Arc::default(),
+            counter: Arc::default(),
+        }
+    }
+
+    /// Starts a process.
+    pub fn process(&self) -> Process {
+        Process::new(self.clone(), self.next_number())
+    }
+
+    pub(crate) fn next_number(&self) -> u32 {
+        self.counter.fetch_add(1, Ordering::Relaxed) + 1
+    }
+}
