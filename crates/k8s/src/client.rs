@@ -115,6 +115,8 @@ async fn configure(endpoint: &Endpoint, url: &Uri, route: &Route) -> Result<kube
     // A closed endpoint drops packets, so only this limit reveals it.
     config.connect_timeout = Some(Duration::from_secs(8));
     config.read_timeout = Some(Duration::from_mins(1));
+    // Otherwise kube would spend minutes resending an eviction that a budget refuses.
+    config.default_retry = false;
     match route {
         Route::Tunnel(address) => {
             config.cluster_url = address.clone();

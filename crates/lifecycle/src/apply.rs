@@ -122,7 +122,7 @@ impl Session {
         };
         let claim = |record: &mut Record| {
             record.add_claims(&draft.plan);
-            record.pins.extend(draft.pins.clone());
+            record.pins.clone_from(&draft.pins);
         };
         let revision = executor.lease.begin_revision(&detail, claim).await?;
         Ok(Begun {

@@ -27,20 +27,24 @@ pub struct Kept {
 impl Session {
     /// Works out what `destroy` would delete.
     pub async fn plan_destroy(&self) -> Result<Review, Failure> {
-        let mut teardown = self.aws.observe_teardown(BTreeMap::new()).await;
+        let mut teardown = self.aws.observe_teardown(BTreeMap::new()).await?;
         if teardown.inventory.owners().is_empty() {
             self.ensure_not_foreign(&teardown.inventory)?;
         }
         let home = self.home(&teardown.inventory).await?;
         let record = home.record.clone()?;
         if let Some(record) = record.as_ref().filter(|_| !teardown.has_found_vpc()) {
-            teardown = self.aws.observe_teardown(record.pins.clone()).await;
+            teardown = self.aws.observe_teardown(record.pins.clone()).await?;
         }
         let mut plan = self.document(&home, Scope::Cluster);
         plan.changes = deletion(&teardown.inventory, Scope::Cluster)?
             .changes()
             .cloned()
             .collect();
+        if let Err(error) = teardown.ensure_network_can_go() {
+            plan.warnings
+                .push(format!("The cluster will go, but {error}."));
+        }
         Ok(Review {
             is_settled: plan.changes.is_empty() && record.is_none(),
             plan,
@@ -92,10 +96,10 @@ impl Session {
                 }
                 self.aws.observe_teardown(teardown.pins).await
             };
-            teardown = executor.supervise(look_again).await?;
+            teardown = executor.supervise(look_again).await??;
             self.ensure_owned_by(&record.cluster_id, &teardown.inventory)?;
         }
-        Ok(())
+        Ok(teardown.ensure_network_can_go()?)
     }
 
     /// Makes sure that the whole job can be done before doing any of it.
@@ -115,7 +119,7 @@ impl Session {
         if record.expected(self.settings.clock.now()).next().is_some() {
             self.observe_after(record).await;
         }
-        let teardown = self.aws.observe_teardown(record.pins.clone()).await;
+        let teardown = self.aws.observe_teardown(record.pins.clone()).await?;
         self.ensure_owned_by(&record.cluster_id, &teardown.inventory)?;
         let changes = deletion(&teardown.inventory, Scope::Cluster)?
             .changes()

@@ -53,7 +53,7 @@ pub struct PlanDocument {
     pub revision: u64,
     /// What the plan covers.
     pub scope: Scope,
-    /// The changes, each after those that it waits for.
+    /// The changes.
     pub changes: Vec<Change>,
     /// What could not be read.
     #[serde(skip_deserializing)]

@@ -73,7 +73,7 @@ pub(crate) struct Home {
 impl Session {
     /// Checks the credentials and the account.
     pub async fn open(access: Access, cluster: &str, settings: Settings) -> Result<Self> {
-        let aws = Aws::connect(access, cluster)
+        let aws = Box::pin(Aws::connect(access, cluster))
             .await?
             .with_budgets(settings.budgets);
         if let Some(expected) = settings.account.as_ref().filter(|it| *it != aws.account()) {

@@ -29,7 +29,8 @@ where
         self.map_err(|error| {
             let action = action_of(std::any::type_name::<E>());
             match (&error, error.raw_response()) {
-                (SdkError::ServiceError(_), Some(reply)) => {
+                // A success that cannot be parsed is reported as a service error too.
+                (SdkError::ServiceError(_), Some(reply)) if !reply.status().is_success() => {
                     let (code, message) = (error.code(), error.message().unwrap_or_default());
                     refused(
                         &action,

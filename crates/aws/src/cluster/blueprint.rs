@@ -56,7 +56,8 @@ impl Aws {
         live: &Inventory<Self>,
         pins: BTreeMap<String, Value>,
     ) -> Result<Blueprint, Obstacle> {
-        let survey = Survey::take(self, &spec.cluster, live)
+        // Boxed, because it holds the futures of several SDK calls at once.
+        let survey = Box::pin(Survey::take(self, &spec.cluster, live))
             .await
             .map_err(Obstacle::Cloud)?;
         let mut draft = Draft {

@@ -1,6 +1,6 @@
 //! How a cluster is doing, and waiting until its nodes are Ready.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use aws_sdk_eks::types::{AddonStatus, ClusterStatus, NodegroupStatus};
@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use crate::Aws;
 use crate::account::gather;
-use crate::eks::{Addon, Cluster, GROUP_LABEL, NodeGroup};
+use crate::eks::{Addon, Cluster, NodeGroup, ready_nodes};
 
 /// How long a public endpoint may fail before it counts as out of reach. A new one can flap.
 const ENDPOINT_PATIENCE: Duration = Duration::from_secs(30);
@@ -80,7 +80,7 @@ impl Aws {
     /// Judges the cluster, if it has a control plane.
     pub async fn health(&self, live: &Inventory<Self>) -> Option<Health> {
         let cluster = live.get::<Cluster>(&self.cluster)?;
-        let counts = self.ready_nodes().await;
+        let counts = ready_nodes(self, None).await;
         let ready = |name: &str| {
             counts
                 .as_ref()
@@ -140,7 +140,7 @@ impl Aws {
         let mut patience = None;
         while !waiting.is_empty() {
             let groups = gather(waiting.iter().map(|name| NodeGroup::describe(self, name))).await?;
-            let counts = match self.ready_nodes().await {
+            let counts = match ready_nodes(self, None).await {
                 Ok(counts) => counts,
                 Err(error) => {
                     let patience = match patience {
@@ -198,16 +198,5 @@ impl Aws {
         } else {
             Duration::ZERO
         })
-    }
-
-    /// How many Ready nodes each managed group has, leaving out those that are being retired.
-    async fn ready_nodes(&self) -> Result<BTreeMap<String, u32>> {
-        let mut counts = BTreeMap::new();
-        for mut node in self.kubernetes().await?.nodes(GROUP_LABEL).await? {
-            if let Some(group) = node.labels.remove(GROUP_LABEL) {
-                *counts.entry(group).or_default() += u32::from(node.ready && !node.cordoned_by_us);
-            }
-        }
-        Ok(counts)
     }
 }

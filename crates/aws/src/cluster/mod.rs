@@ -34,7 +34,11 @@ impl Aws {
 }
 
 /// The kinds that stay until they are deleted. Addons go with their cluster.
-pub(crate) fn standalone_kinds() -> Catalogue<Aws> {
+fn standalone_kinds() -> Catalogue<Aws> {
+    kinds_outside_eks().with::<Cluster>().with::<NodeGroup>()
+}
+
+pub(crate) fn kinds_outside_eks() -> Catalogue<Aws> {
     Catalogue::default()
         .with::<Vpc>()
         .with::<Subnet>()
@@ -43,7 +47,5 @@ pub(crate) fn standalone_kinds() -> Catalogue<Aws> {
         .with::<NatGateway>()
         .with::<RouteTable>()
         .with::<Role>()
-        .with::<Cluster>()
         .with::<LaunchTemplate>()
-        .with::<NodeGroup>()
 }

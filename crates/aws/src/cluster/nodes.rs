@@ -41,7 +41,7 @@ impl<'a> Draft<'a> {
         let template = LaunchTemplateSpec {
             name: self.aws.unique_name(&group.name, 128),
             machine: machine.clone(),
-            machine_tags: std::iter::once(name).chain(group.tags.clone()).collect(),
+            machine_tags: group.tags.clone().into_iter().chain([name]).collect(),
             tags: tags.clone(),
         };
         let template = self.graph.add(&group.name, move |_| template.clone());

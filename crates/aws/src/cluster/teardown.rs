@@ -4,22 +4,35 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use aws_sdk_eks::types::ClusterStatus;
-use clusterwright_engine::{Catalogue, Event, Events, Inventory, Pace, Resource, Result, Scope};
+use clusterwright_engine::{
+    Catalogue, Error, Event, Events, Inventory, Pace, Resource, Result, Scope,
+};
 use serde_json::{Value, json};
 
 use super::{keys, standalone_kinds};
 use crate::Aws;
 use crate::account::Explain;
-use crate::ec2::{Address, LaunchTemplate, NatGateway, RouteTable, Vpc, filter};
+use crate::ec2::{
+    Address, InternetGateway, LaunchTemplate, NatGateway, RouteTable, Subnet, Vpc, filter,
+};
 use crate::eks::{Cluster, NodeGroup};
 use crate::iam::Role;
 use crate::leftovers::{
-    ClassicBalancer, FargateProfile, LoadBalancer, NetworkInterface, SecurityGroup, Sweep,
-    TargetGroup,
+    self, ClassicBalancer, LoadBalancer, NetworkInterface, SecurityGroup, Sweep, TargetGroup,
+    Tenant,
 };
 
-/// The VPC that the cluster ran in. Once the cluster is gone, nothing else names someone else's.
-const VPC_PIN: &str = "vpc";
+/// The VPC that the cluster runs in. Once the cluster is gone, nothing else names someone else's.
+pub(super) const VPC_PIN: &str = "vpc";
+
+const COMPUTE: [&str; 4] = [
+    Cluster::KIND,
+    LaunchTemplate::KIND,
+    NodeGroup::KIND,
+    Role::KIND,
+];
+const WAY_OUT: [&str; 3] = [Address::KIND, NatGateway::KIND, RouteTable::KIND];
+const FOUNDATION: [&str; 3] = [InternetGateway::KIND, Subnet::KIND, Vpc::KIND];
 
 /// How long controllers get to remove their load balancers before these are swept instead.
 const CONTROLLER_PATIENCE: Duration = Duration::from_mins(2);
@@ -32,41 +45,55 @@ pub struct Teardown {
     pub inventory: Inventory<Aws>,
     /// What to keep in the record, and give back next time.
     pub pins: BTreeMap<String, Value>,
+    /// What others run in the cluster's own VPC.
+    strangers: Vec<String>,
 }
 
 impl Aws {
     /// Reads everything that `destroy` would delete.
-    pub async fn observe_teardown(&self, mut pins: BTreeMap<String, Value>) -> Teardown {
-        let mut inventory = standalone_kinds()
-            .with::<FargateProfile>()
-            .observe(self)
-            .await;
-        let ours = inventory
-            .get::<Vpc>(keys::MAIN)
-            .map(|vpc| vpc.id().to_string());
-        let cluster = inventory.get::<Cluster>(&self.cluster);
-        if let Some(vpc) = cluster.and_then(|cluster| cluster.vpc.as_ref()) {
+    pub async fn observe_teardown(&self, mut pins: BTreeMap<String, Value>) -> Result<Teardown> {
+        let mut inventory = standalone_kinds().observe(self).await;
+        let ours = inventory.get::<Vpc>(keys::MAIN).map(|vpc| vpc.id().clone());
+        if let Some(vpc) = inventory
+            .get::<Cluster>(&self.cluster)
+            .and_then(|it| it.vpc.as_ref())
+        {
             pins.insert(VPC_PIN.to_owned(), json!(vpc));
         }
-        let pinned = pins.get(VPC_PIN).and_then(Value::as_str).map(str::to_owned);
+        // What carries the name in a shared VPC may be a namesake's.
+        let has_namesake = inventory.is_foreign(&keys::cluster_key(&self.cluster));
+        let pinned = pins
+            .get(VPC_PIN)
+            .and_then(Value::as_str)
+            .filter(|_| !has_namesake);
+        let own_vpc = ours.as_ref().map(|id| id.as_str());
         let mut aws = self.clone();
         aws.destroying = true;
-        aws.sweep = pinned.or(ours.clone()).map(|vpc| Sweep {
-            is_ours: ours.as_ref() == Some(&vpc),
-            vpc,
+        aws.sweep = pinned.or(own_vpc).map(|vpc| Sweep {
+            vpc: vpc.to_owned(),
+            is_ours: own_vpc == Some(vpc),
         });
+
         let leftovers = Catalogue::default()
             .with::<ClassicBalancer>()
             .with::<LoadBalancer>()
             .with::<TargetGroup>()
             .with::<NetworkInterface>()
-            .with::<SecurityGroup>();
-        inventory.extend(leftovers.observe(&aws).await);
-        Teardown {
+            .with::<SecurityGroup>()
+            .with::<Tenant>();
+        let (leftovers, strangers) = futures::join!(leftovers.observe(&aws), async {
+            match &ours {
+                Some(vpc) => leftovers::strangers(&aws, vpc).await,
+                None => Ok(Vec::new()),
+            }
+        });
+        inventory.extend(leftovers);
+        Ok(Teardown {
             aws,
             inventory,
             pins,
-        }
+            strangers: strangers?,
+        })
     }
 
     /// The volumes that Kubernetes made for claims. They hold data, so they are never deleted.
@@ -98,25 +125,39 @@ impl Teardown {
     }
 
     /// What to delete before looking again. While the cluster lives, its controllers and its
-    /// departing nodes can leave more behind, so leftovers and what they block must wait.
+    /// departing nodes can leave more behind, so leftovers and what they block must wait. While
+    /// others use the network, all of it stays.
     pub fn next_scope(&self) -> Scope {
-        const UNAFFECTED: [&str; 7] = [
-            Address::KIND,
-            Cluster::KIND,
-            LaunchTemplate::KIND,
-            NatGateway::KIND,
-            NodeGroup::KIND,
-            Role::KIND,
-            RouteTable::KIND,
-        ];
-        if self.cluster().is_none() {
-            return Scope::Cluster;
-        }
-        let keys = self
-            .inventory
-            .keys()
-            .filter(|key| UNAFFECTED.contains(&key.kind.as_str()));
-        Scope::Keys(keys.cloned().collect())
+        let is_due = |kind: &&str| {
+            if self.cluster().is_some() {
+                COMPUTE.contains(kind) || WAY_OUT.contains(kind) && self.strangers.is_empty()
+            } else {
+                self.strangers.is_empty() || !(WAY_OUT.contains(kind) || FOUNDATION.contains(kind))
+            }
+        };
+        Scope::Keys(
+            self.inventory
+                .keys()
+                .filter(|key| is_due(&key.kind.as_str()))
+                .cloned()
+                .collect(),
+        )
+    }
+
+    /// Fails if the network has to stay, because others use it.
+    pub fn ensure_network_can_go(&self) -> Result<()> {
+        let Some(first) = self.strangers.first() else {
+            return Ok(());
+        };
+        let others = match self.strangers.len() - 1 {
+            0 => String::new(),
+            others => format!(" and {others} more"),
+        };
+        Err(Error::invalid(format!(
+            "the VPC, its routes and its gateways stay while they hold {first}{others}, \
+             which neither Clusterwright nor the cluster made"
+        ))
+        .remedy("Delete or move that yourself, and run destroy again."))
     }
 
     /// Lets the cluster's controllers remove their load balancers, and the DNS names and rules that

@@ -12,6 +12,7 @@ use clusterwright_testbed::{Moto, Simulation};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use crate::eks::{Addon, Cluster, NodeGroup};
 use crate::{Access, Aws};
 
 pub(super) const REGION: &str = "us-west-2";
@@ -94,13 +95,14 @@ impl Bed {
 
     /// Applies a graph, checks that nothing is then left to do, and returns what was done.
     pub(super) async fn converge(&self, graph: &Graph<Aws>) -> Plan<Aws> {
-        let catalogue = crate::cluster::standalone_kinds();
-        // moto has no addons.
-        let catalogue = if self.is_moto {
-            catalogue
-        } else {
-            catalogue.with::<crate::eks::Addon>()
-        };
+        let keeps_cluster = graph.keys().any(|key| key.kind == Cluster::KIND);
+        let mut catalogue = crate::cluster::kinds_outside_eks().with::<Cluster>();
+        // moto has no addons, and fails to list the node groups of a cluster that does not exist.
+        if !self.is_moto {
+            catalogue = catalogue.with::<Addon>().with::<NodeGroup>();
+        } else if keeps_cluster && Cluster::describe(&self.aws).await.unwrap().is_some() {
+            catalogue = catalogue.with::<NodeGroup>();
+        }
         self.converge_within(&catalogue, graph).await
     }
 

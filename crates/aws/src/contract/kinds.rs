@@ -305,15 +305,17 @@ pub(super) async fn iam_role(bed: Bed) {
 }
 
 pub(super) async fn launch_template(bed: Bed) {
-    bed.check::<LaunchTemplate>(
-        &["volumeSize[/dev/xvda]", "instanceTags", "tags"],
-        |graph, stage| {
-            let template = template_spec(&bed.aws, stage);
-            present(stage, |_| {
-                drop(graph.add("nodes", move |_| template.clone()))
-            });
-        },
-    )
+    // moto goes on reporting the tags that a template was created with.
+    let edits = ["volumeSize[/dev/xvda]", "instanceTags", "tags"];
+    bed.check::<LaunchTemplate>(&edits[..if bed.is_moto { 2 } else { 3 }], |graph, stage| {
+        let mut template = template_spec(&bed.aws, stage);
+        if bed.is_moto {
+            template.tags.clear();
+        }
+        present(stage, |_| {
+            drop(graph.add("nodes", move |_| template.clone()))
+        });
+    })
     .await;
 }
 

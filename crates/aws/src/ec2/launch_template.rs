@@ -148,6 +148,11 @@ impl Desired for LaunchTemplateSpec {
         diff.map("instanceTags", &self.machine_tags, |_| {
             newest.map_or(&NO_TAGS, |(_, tags)| tags)
         });
+        if newest
+            .is_some_and(|(machine, tags)| *machine == self.machine && *tags != self.machine_tags)
+        {
+            diff.note("no node is replaced for tags; until one next is, volumes keep the old tags, and new instances also get the removed ones");
+        }
         diff.map("tags", &self.tags, |template| &template.tags);
     }
 

@@ -90,7 +90,7 @@ impl Resource for Vpc {
             .unless_gone()
         {
             Ok(_) => Ok(()),
-            Err(error) => Err(leftovers::blame_for_vpc(aws, &self.id, error).await),
+            Err(error) => Err(leftovers::blame_security_groups(aws, &self.id, error).await),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! EKS addons.
 
 use async_trait::async_trait;
-use aws_sdk_eks::types::{self, AddonStatus as Status, ResolveConflicts};
+use aws_sdk_eks::types::{self, AddonIssueCode, AddonStatus as Status, ResolveConflicts};
 use clusterwright_engine::{Desired, Diff, Edits, Error, Found, Id, Pace, Resource, Result, Step};
 use clusterwright_spec::Tags;
 
@@ -17,6 +17,8 @@ pub(crate) struct Addon {
     pub(crate) status: Status,
     pub(crate) version: String,
     pub(crate) issues: Vec<String>,
+    /// Whether it failed because the same software was there already, installed by someone else.
+    has_rival: bool,
     tags: Tags,
 }
 
@@ -46,14 +48,21 @@ impl Addon {
 
     fn read(addon: Option<types::Addon>) -> Result<Self> {
         let addon = required(addon, "the addon")?;
-        let issues = addon.health.and_then(|it| it.issues).into_iter().flatten();
+        let issues = addon.health.and_then(|it| it.issues).unwrap_or_default();
+        let conflicts = issues
+            .iter()
+            .any(|it| it.code == Some(AddonIssueCode::ConfigurationConflict));
         Ok(Self {
             arn: Id::new(required(addon.addon_arn, "an addon's ARN")?),
             name: required(addon.addon_name, "an addon's name")?,
             cluster: Id::new(addon.cluster_name.unwrap_or_default()),
+            has_rival: conflicts && addon.status == Some(Status::CreateFailed),
             status: required(addon.status, "an addon's status")?,
             version: addon.addon_version.unwrap_or_default(),
-            issues: issues.filter_map(|issue| issue.message).collect(),
+            issues: issues
+                .into_iter()
+                .filter_map(|issue| issue.message)
+                .collect(),
             tags: read_map(addon.tags),
         })
     }
@@ -102,7 +111,7 @@ impl Resource for Addon {
                 .delete_addon()
                 .cluster_name(&aws.cluster)
                 .addon_name(&self.name);
-            delete.send().await.unless_gone()?;
+            delete.preserve(self.has_rival).send().await.unless_gone()?;
         }
         let pace = Pace::polling();
         while let Some(addon) = Self::describe(aws, &self.name).await? {
@@ -120,7 +129,12 @@ impl Desired for AddonSpec {
     type Resource = Addon;
 
     fn diff<'a>(&'a self, diff: &mut Diff<'a, Addon>) {
-        match diff.live().map(|addon| &addon.status) {
+        // Making it again would fail again. `status` reports the conflict.
+        match diff
+            .live()
+            .filter(|addon| !addon.has_rival)
+            .map(|addon| &addon.status)
+        {
             Some(status @ (Status::CreateFailed | Status::Deleting | Status::DeleteFailed)) => {
                 diff.replace(format!("it is {status}"));
             }
@@ -150,9 +164,9 @@ impl Desired for AddonSpec {
         while addon.status == Status::Creating && !self.needs_nodes {
             pace.pause().await;
             *addon = required(Addon::describe(aws, &addon.name).await?, "the addon")?;
-        }
-        if addon.status == Status::CreateFailed {
-            return Err(addon.failure());
+            if addon.status == Status::CreateFailed {
+                return Err(addon.failure());
+            }
         }
         update_tags(aws, addon.arn.as_str(), edits).await
     }

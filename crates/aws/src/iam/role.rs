@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use async_trait::async_trait;
 use aws_sdk_iam::types::{self, Tag};
-use clusterwright_engine::{Desired, Diff, Edits, Error, Found, Id, Resource, Result, Step};
+use clusterwright_engine::{Desired, Diff, Edits, Error, Fault, Found, Id, Resource, Result, Step};
 use clusterwright_spec::Tags;
 
 use super::Policy;
 use crate::Aws;
 use crate::account::{Explain, gather, owned, required};
+use crate::eks::Cluster;
 
 /// How many managed policies a role can have, unless the account's quota was raised.
 const ATTACHMENT_QUOTA: usize = 10;
@@ -106,9 +107,9 @@ impl Role {
         Ok(())
     }
 
-    /// IAM would let a role go while machines run as it. Only a profile that EKS made for one of
-    /// our groups, which are gone by now, is known to have none.
-    async fn leave_instance_profiles(&self, aws: &Aws) -> Result<()> {
+    /// Machines may run as the role for as long as it is in an instance profile, and no profile is
+    /// ours. The one that EKS made for a node group goes with that group.
+    async fn ensure_in_no_instance_profile(&self, aws: &Aws) -> Result<()> {
         let list = aws
             .iam
             .list_instance_profiles_for_role()
@@ -120,28 +121,23 @@ impl Role {
             .try_collect()
             .await
             .unless_gone()?;
-        for name in profiles
+        let Some(name) = profiles
             .iter()
             .flatten()
             .map(|it| &it.instance_profile_name)
-        {
-            if !name.starts_with("eks-") {
-                return Err(Error::invalid(format!(
-                    "the instance profile {name}, which Clusterwright did not create, uses it"
-                ))
-                .remedy("Take the role out of that profile, and run the command again."));
-            }
-            let remove = aws
-                .iam
-                .remove_role_from_instance_profile()
-                .role_name(&self.name);
-            remove
-                .instance_profile_name(name)
-                .send()
-                .await
-                .unless_gone()?;
-        }
-        Ok(())
+            .next()
+        else {
+            return Ok(());
+        };
+        let ends_in_uuid = name.rsplit('-').map(str::len).take(5).eq([12, 4, 4, 4, 8]);
+        let fault = if name.starts_with("eks-") && ends_in_uuid {
+            Fault::Conflict
+        } else {
+            Fault::Invalid
+        };
+        Err(Error::new(fault, format!("the instance profile {name} uses it")).remedy(
+            "If no machine needs the role, take it out of that profile and run the command again.",
+        ))
     }
 }
 
@@ -172,10 +168,10 @@ impl Resource for Role {
 
     async fn delete(&self, step: &Step<Aws>) -> Result<()> {
         let aws = step.cloud();
-        self.leave_instance_profiles(aws).await?;
+        self.ensure_in_no_instance_profile(aws).await?;
         // The entry that EKS made for a node role can outlive the group. It is bound to this very
         // role, and would shut out the nodes of a later one with the same name.
-        if !aws.destroying {
+        if !aws.destroying && Cluster::describe(aws).await?.is_some() {
             let entry = aws.eks.delete_access_entry().cluster_name(&aws.cluster);
             entry.principal_arn(&self.arn).send().await.unless_gone()?;
         }

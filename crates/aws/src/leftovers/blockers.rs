@@ -1,15 +1,37 @@
-//! Naming what keeps a part of the network from being deleted. EC2 does not say.
+//! Naming what else uses the cluster's network. EC2 only says that something does.
 
-use aws_sdk_ec2::types::NetworkInterfaceStatus;
-use clusterwright_engine::{Error, Fault, Id};
+use aws_sdk_ec2::types::{self, NetworkInterfaceStatus};
+use clusterwright_engine::{Error, Fault, Id, Result};
 
 use super::{NetworkInterface, SecurityGroup, is_made_by_cluster};
 use crate::Aws;
-use crate::account::CLUSTER_TAG;
+use crate::account::{CLUSTER_TAG, Explain};
 use crate::ec2::{Subnet, Vpc, filter, tags};
 
-/// Explains a conflict by the interfaces whose `attribute` is `id`. One that AWS manages may be
-/// on its way out, so it is waited for. A detached one of someone else's would never go.
+/// What others run in the cluster's own VPC, and would lose its way out with the NAT gateways.
+pub(crate) async fn strangers(aws: &Aws, vpc: &Id<Vpc>) -> Result<Vec<String>> {
+    let (subnets, interfaces) = futures::try_join!(
+        Subnet::matching(aws, filter("vpc-id", [vpc])),
+        NetworkInterface::matching(aws, vec![filter("vpc-id", [vpc])]),
+    )?;
+    let subnets = (subnets.iter())
+        .filter(|subnet| subnet.tags.get(CLUSTER_TAG) != Some(&aws.cluster))
+        .map(|subnet| format!("the subnet {}", subnet.id));
+    // The interfaces of gateways and balancers outlive their owners, so they prove nothing.
+    let is_stranger = |interface: &&types::NetworkInterface| {
+        let description = interface.description().unwrap_or_default();
+        !(description.starts_with("ELB ")
+            || description.starts_with("Interface for NAT Gateway")
+            || description.strip_prefix("Amazon EKS ") == Some(&aws.cluster)
+            || NetworkInterface::has_cluster_group(aws, interface)
+            || NetworkInterface::is_leftover(aws, interface))
+    };
+    Ok(subnets
+        .chain(interfaces.iter().filter(is_stranger).map(describe))
+        .collect())
+}
+
+/// Explains a conflict by the interfaces whose `attribute` is `id`, which may be on their way out.
 pub(crate) async fn blame_interfaces<R>(
     aws: &Aws,
     attribute: &str,
@@ -22,55 +44,37 @@ pub(crate) async fn blame_interfaces<R>(
     let interfaces = NetworkInterface::matching(aws, vec![filter(attribute, [id])]).await;
     let mut blame = error;
     for interface in interfaces.iter().flatten() {
-        let name = interface.network_interface_id().unwrap_or_default();
-        let culprit = format!(
-            "the interface {name} ({:?})",
-            interface.description().unwrap_or_default()
-        );
         let is_detached = interface.status == Some(NetworkInterfaceStatus::Available);
         if is_detached && NetworkInterface::is_leftover(aws, interface) {
-            // It was still attached when leftovers were listed. A failure shows on the next try.
-            aws.ec2
-                .delete_network_interface()
-                .network_interface_id(name)
-                .send()
-                .await
-                .ok();
+            // It was still attached when leftovers were listed.
+            let delete = aws.ec2.delete_network_interface();
+            let delete = delete.set_network_interface_id(interface.network_interface_id.clone());
+            if let Err(error) = delete.send().await.unless_gone() {
+                return error;
+            }
         } else if is_detached && interface.requester_managed != Some(true) {
-            return foreign(&culprit);
+            return foreign(&describe(interface));
         }
-        blame = Error::new(Fault::Conflict, format!("{culprit} still uses it"))
-            .remedy("Delete what that interface belongs to, and run the command again.");
+        blame = Error::new(
+            Fault::Conflict,
+            format!("{} still uses it", describe(interface)),
+        )
+        .remedy("Delete what that interface belongs to, and run the command again.");
     }
     blame
 }
 
-/// Explains a conflict by the subnets and security groups that others have made in the VPC.
-pub(crate) async fn blame_for_vpc(aws: &Aws, vpc: &Id<Vpc>, error: Error) -> Error {
+/// Explains a conflict by the security groups that others have made in the VPC.
+pub(crate) async fn blame_security_groups(aws: &Aws, vpc: &Id<Vpc>, error: Error) -> Error {
     if error.fault != Fault::Conflict {
         return error;
     }
-    let (subnets, groups) = futures::join!(
-        Subnet::matching(aws, filter("vpc-id", [vpc])),
-        SecurityGroup::matching(aws, vpc.as_str()),
-    );
-    let subnets = (subnets.iter().flatten())
-        .filter(|subnet| subnet.tags.get(CLUSTER_TAG) != Some(&aws.cluster))
-        .map(|subnet| format!("the subnet {}", subnet.id));
-    let groups = (groups.iter().flatten())
-        .filter(|it| {
-            it.group_name() != Some("default") && !is_made_by_cluster(aws, &tags::read(it.tags()))
-        })
-        .map(|group| {
-            format!(
-                "the security group {}",
-                group.group_id().unwrap_or_default()
-            )
-        });
-    subnets
-        .chain(groups)
-        .next()
-        .map_or(error, |culprit| foreign(&culprit))
+    let groups = SecurityGroup::matching(aws, vpc.as_str()).await;
+    let mut theirs = groups.iter().flatten().filter(|group| {
+        group.group_name() != Some("default") && !is_made_by_cluster(aws, &tags::read(group.tags()))
+    });
+    let id = theirs.next().and_then(|group| group.group_id());
+    id.map_or(error, |id| foreign(&format!("the security group {id}")))
 }
 
 pub(super) fn foreign(culprit: &str) -> Error {
@@ -78,4 +82,15 @@ pub(super) fn foreign(culprit: &str) -> Error {
         "{culprit} uses it, and neither Clusterwright nor the cluster made that"
     ))
     .remedy("Delete it yourself, and run the command again.")
+}
+
+fn describe(interface: &types::NetworkInterface) -> String {
+    let id = interface.network_interface_id().unwrap_or_default();
+    let instance = interface
+        .attachment()
+        .and_then(|attachment| attachment.instance_id());
+    match instance.or(interface.description()).unwrap_or_default() {
+        "" => format!("the interface {id}"),
+        owner => format!("the interface {id} ({})", owner.escape_debug()),
+    }
 }

@@ -3,19 +3,20 @@
 
 mod blockers;
 mod classic_balancer;
-mod fargate_profile;
+
 mod load_balancer;
 mod network_interface;
 mod security_group;
+mod tenant;
 
-pub(crate) use blockers::{blame_for_vpc, blame_interfaces};
+pub(crate) use blockers::{blame_interfaces, blame_security_groups, strangers};
 pub(crate) use classic_balancer::ClassicBalancer;
 use clusterwright_engine::{Found, Ownership, Resource};
 use clusterwright_spec::Tags;
-pub(crate) use fargate_profile::FargateProfile;
 pub(crate) use load_balancer::{LoadBalancer, TargetGroup};
 pub(crate) use network_interface::NetworkInterface;
 pub(crate) use security_group::SecurityGroup;
+pub(crate) use tenant::Tenant;
 
 use crate::Aws;
 

@@ -38,15 +38,20 @@ impl NetworkInterface {
             .description()
             .is_some_and(|it| it.starts_with("aws-K8S-"))
             && !tags.contains_key("cluster.k8s.amazonaws.com/name");
-        let has_cluster_group = interface.groups().iter().any(|group| {
+        let is_in_our_vpc = aws.sweep.as_ref().is_some_and(|sweep| sweep.is_ours);
+        is_made_by_cluster(aws, &tags)
+            || is_unnamed_cni && (is_in_our_vpc || Self::has_cluster_group(aws, interface))
+    }
+
+    /// Whether it is in the security group that EKS made for the cluster, as every node is.
+    pub(super) fn has_cluster_group(aws: &Aws, interface: &types::NetworkInterface) -> bool {
+        interface.groups().iter().any(|group| {
             let name = group
                 .group_name()
                 .and_then(|it| it.strip_prefix("eks-cluster-sg-"));
             name.and_then(|it| it.rsplit_once('-'))
                 .is_some_and(|(name, _)| name == aws.cluster)
-        });
-        let is_in_our_vpc = aws.sweep.as_ref().is_some_and(|sweep| sweep.is_ours);
-        is_made_by_cluster(aws, &tags) || is_unnamed_cni && (is_in_our_vpc || has_cluster_group)
+        })
     }
 }
 

@@ -108,7 +108,12 @@ impl Change {
         let is_approved = |field: &FieldChange| {
             let mut approved = self.fields.iter().filter(|it| it.same_place(field));
             match approved.next() {
-                Some(approved) => approved.after == field.after || approved.is_pending(),
+                Some(approved) if approved.is_pending() => true,
+                // Going from 5 nodes to 3 is no approval for going from 50.
+                Some(approved) => {
+                    approved.after == field.after
+                        && !(actual.destructive && field.before.as_u64() > approved.before.as_u64())
+                }
                 None => field.field == STATUS || finishes_creation && field.after.is_null(),
             }
         };

@@ -128,6 +128,7 @@ impl<C: Send + Sync + 'static> Plan<C> {
             // A difference from an id that could not be read is no difference.
             difference.fields.retain(|it| !it.is_pending());
             difference.fixed.retain(|(it, _)| !it.is_pending());
+            difference.refusal = None;
         }
         let action = match live {
             None => Action::Create,
@@ -222,7 +223,7 @@ impl<C: Send + Sync + 'static> Plan<C> {
             .iter()
             .filter(|(key, _)| !changed.contains(key));
         for ((user, live), is_foreign) in foreign.chain(unchanged.map(|entry| (entry, false))) {
-            for key in live.uses().into_iter().filter_map(|id| doomed.get(id)) {
+            if let Some(key) = live.uses().into_iter().find_map(|id| doomed.get(id)) {
                 let (whose, remedy) = if is_foreign {
                     (
                         ", which Clusterwright did not create",
@@ -247,7 +248,7 @@ impl<C: Send + Sync + 'static> Plan<C> {
         });
     }
 
-    /// The changes, each after those that it waits for.
+    /// The changes: creates and updates, then deletes, each after its inputs or its users.
     pub fn changes(&self) -> impl Iterator<Item = &Change> {
         self.jobs.iter().map(|job| &job.change)
     }

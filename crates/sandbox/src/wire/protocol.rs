@@ -49,14 +49,15 @@ impl Protocol {
                 )
             }
             Self::Query(namespace) => {
-                let mut content = json!({"ResponseMetadata": {"RequestId": request_id}});
-                content[format!("{name}Result")] = result;
-                xml::write(
-                    &format!("{name}Response"),
-                    Some(namespace),
-                    Some("member"),
-                    &content,
-                )
+                // The Rust SDK takes the first element for the result, whatever its name.
+                let members = [
+                    (format!("{name}Result"), result),
+                    (
+                        "ResponseMetadata".to_owned(),
+                        json!({"RequestId": request_id}),
+                    ),
+                ];
+                xml::write_in_order(&format!("{name}Response"), namespace, "member", &members)
             }
             Self::RestXml(namespace) => xml::write(name, Some(namespace), None, &result),
             Self::RestJson if result.is_null() => "{}".to_owned(),

@@ -18,11 +18,29 @@ pub(crate) fn write(
     item: Option<&str>,
     content: &Value,
 ) -> String {
+    document(root, namespace, |text| write_content(text, item, content))
+}
+
+/// Like [`write`], for a root whose members must come in the given order.
+pub(crate) fn write_in_order(
+    root: &str,
+    namespace: &str,
+    item: &str,
+    members: &[(String, Value)],
+) -> String {
+    document(root, Some(namespace), |text| {
+        for (name, member) in members.iter().filter(|(_, member)| !member.is_null()) {
+            write_element(text, name, Some(item), member);
+        }
+    })
+}
+
+fn document(root: &str, namespace: Option<&str>, fill: impl FnOnce(&mut String)) -> String {
     let attribute = namespace
         .map(|url| format!(" xmlns=\"{url}\""))
         .unwrap_or_default();
     let mut text = format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<{root}{attribute}>");
-    write_content(&mut text, item, content);
+    fill(&mut text);
     text.extend(["</", root, ">"]);
     text
 }

@@ -8,6 +8,7 @@ use clusterwright_spec::{ExistingNetwork, SubnetChoice};
 use super::{Layout, Link, Place, Tier};
 use crate::cluster::blueprint::Draft;
 use crate::cluster::survey::ExistingVpc;
+use crate::cluster::teardown::VPC_PIN;
 use crate::ec2::Subnet;
 use crate::eks::Cluster;
 
@@ -17,6 +18,7 @@ const CONTROL_PLANE_ADDRESSES: i32 = 6;
 impl Draft<'_> {
     pub(super) fn find_existing_network(&mut self, network: &ExistingNetwork) -> Option<Layout> {
         let vpc = self.check_vpc(network)?;
+        self.pins.insert(VPC_PIN.to_owned(), vpc.id.clone().into());
         let mut places = Vec::new();
         for (tier, section, choices) in [
             (Tier::Public, "public", &network.public),

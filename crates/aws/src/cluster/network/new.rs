@@ -10,6 +10,7 @@ use serde_json::json;
 use super::{Layout, Link, Place, Tier};
 use crate::Aws;
 use crate::cluster::blueprint::Draft;
+use crate::cluster::teardown::VPC_PIN;
 use crate::cluster::{keys, zones};
 use crate::ec2::{
     AddressSpec, Gateway, InternetGatewaySpec, NatGateway, NatGatewaySpec, RouteTable,
@@ -23,6 +24,7 @@ impl Draft<'_> {
     pub(super) fn add_new_network(&mut self, network: &NewNetwork) -> Option<Layout> {
         let zones = self.zones(network)?;
         self.pins.insert(ZONES_PIN.to_owned(), json!(zones));
+        self.pins.remove(VPC_PIN);
         let blocks = zones::blocks(network.cidr, zones.len());
         let (public_blocks, private_blocks) = blocks.split_at(zones.len());
 

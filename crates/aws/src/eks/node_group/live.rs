@@ -155,10 +155,8 @@ impl Resource for NodeGroup {
     fn uses(&self) -> Vec<&str> {
         let subnets = self.subnets.iter().map(Id::as_str);
         let template = self.template.iter().map(Id::as_str);
-        subnets
-            .chain(template)
-            .chain([self.cluster.as_str(), self.role.as_str()])
-            .collect()
+        let parents = [self.cluster.as_str(), self.role.as_str()];
+        parents.into_iter().chain(subnets).chain(template).collect()
     }
 
     fn removal(&self) -> Removal {

@@ -43,18 +43,18 @@ pub(super) async fn empty(step: &Step<Aws>, group: &NodeGroup) -> Result<()> {
     }
 }
 
-/// Drains and terminates chosen nodes until at most `size` are left.
+/// Drains and terminates chosen nodes until `size` are left, but never more than `allowance`.
 pub(super) async fn shrink(
     step: &Step<Aws>,
     group: &mut NodeGroup,
     size: u32,
-    min: u32,
+    allowance: u32,
 ) -> Result<()> {
     let aws = step.cloud();
     let kubernetes = aws.kubernetes().await?;
+    let mut allowance = allowance as usize;
     loop {
         let (aim, instances) = machines::read(aws, group).await?;
-        group.desired = aim;
         let nodes = match nodes_of(&kubernetes, group).await {
             Err(error) if is_waived(aws, &error) => return Ok(()),
             nodes => nodes?,
@@ -65,49 +65,56 @@ pub(super) async fn shrink(
             .min(aim as usize)
             .saturating_sub(size as usize);
         if excess == 0 {
-            let staying = |node: &Node| instances.iter().any(|it| it.id == node.machine);
-            kubernetes
-                .uncordon(&Vec::from_iter(nodes.into_iter().filter(staying)))
-                .await?;
-            return unmark(aws, group).await;
+            abandon(aws, group).await?;
+            return group.settle(aws).await;
         }
-        let victims = choose(
+        if excess > allowance {
+            abandon(aws, group).await?;
+            return Err(Error::invalid(format!("something has raised its size to {aim} since the plan was made"))
+                .remedy("If an autoscaler needs these nodes, raise the sizes in the file. Otherwise run the command again."));
+        }
+
+        let mut victims = choose(
             instances,
             &nodes,
             &kubernetes.pod_counts(&nodes).await?,
             excess,
         );
-        let is_leaving = |node: &Node| victims.iter().any(|it| it.id == node.machine);
-        drain(
-            step,
-            &kubernetes,
-            group,
-            &Vec::from_iter(nodes.into_iter().filter(is_leaving)),
-        )
-        .await?;
+        let node_of = |victim: &Instance| nodes.iter().find(|node| node.machine == victim.id);
+        // One that has not joined goes before any drain, or it could join and take the pods.
+        if victims.iter().any(|victim| node_of(victim).is_none()) {
+            victims.retain(|victim| node_of(victim).is_none());
+        } else {
+            let leaving = Vec::from_iter(victims.iter().filter_map(node_of).cloned());
+            drain(step, &kubernetes, group, &leaving).await?;
+        }
         if group.min > size {
-            send(
-                step,
-                group,
-                update_of(aws, group).scaling_config(scaling(min, group.max, None)),
-            )
-            .await?;
+            let lower = update_of(aws, group).scaling_config(scaling(size, group.max, None));
+            send(step, group, lower).await?;
         }
         for victim in &victims {
             step.progress(format!("terminating {}", victim.id));
             machines::terminate(aws, victim).await?;
         }
+        allowance -= victims.len();
     }
 }
 
-/// Undoes a drain that is no longer wanted.
+/// Ends a drain, and returns to service the nodes that it cordoned and that are staying.
 pub(super) async fn abandon(aws: &Aws, group: &mut NodeGroup) -> Result<()> {
     let kubernetes = aws.kubernetes().await?;
     let (_, instances) = machines::read(aws, group).await?;
     let mut nodes = nodes_of(&kubernetes, group).await?;
     nodes.retain(|node| instances.iter().any(|it| it.id == node.machine));
     kubernetes.uncordon(&nodes).await?;
-    unmark(aws, group).await
+    let untag = aws
+        .eks
+        .untag_resource()
+        .resource_arn(&group.arn)
+        .tag_keys(DRAINING_TAG);
+    untag.send().await.explain()?;
+    group.tags.remove(DRAINING_TAG);
+    Ok(())
 }
 
 async fn drain(
@@ -127,17 +134,6 @@ async fn drain(
     kubernetes
         .drain(nodes, aws.budgets, &|state| step.progress(state))
         .await
-}
-
-async fn unmark(aws: &Aws, group: &mut NodeGroup) -> Result<()> {
-    let untag = aws
-        .eks
-        .untag_resource()
-        .resource_arn(&group.arn)
-        .tag_keys(DRAINING_TAG);
-    untag.send().await.explain()?;
-    group.tags.remove(DRAINING_TAG);
-    Ok(())
 }
 
 async fn nodes_of(kubernetes: &Kubernetes, group: &NodeGroup) -> Result<Vec<Node>> {

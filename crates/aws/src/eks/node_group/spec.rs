@@ -13,7 +13,7 @@ use clusterwright_spec::{MaxUnavailable, Sizes, Tags, Taint};
 
 use super::live::count_nodes;
 use super::settings::{Unavailability, sdk_taints, taint_key, taint_map};
-use super::{NodeGroup, retire};
+use super::{NodeGroup, machines, readiness, retire};
 use crate::Aws;
 use crate::account::{Explain, owned};
 use crate::ec2::{LaunchTemplate, Subnet};
@@ -95,6 +95,14 @@ impl Desired for NodeGroupSpec {
                 "nodes that an interrupted drain cordoned, and that are to stay, return to service",
             );
         }
+        let is_new = |(entry, value): (&String, &String)| {
+            entry.ends_with(":NoExecute") && group.taints.get(entry) != Some(value)
+        };
+        if group.desired > 0 && taint_map(&self.taints).iter().any(is_new) {
+            diff.disrupts(
+                "a NoExecute taint evicts the pods that do not tolerate it, whatever their budgets",
+            );
+        }
         if !self.gives_wanted_machine(group) {
             let newest = self.template_versions.last().map(i64::to_string);
             let newest = newest.unwrap_or_else(|| "(new version)".to_owned());
@@ -143,7 +151,7 @@ impl Desired for NodeGroupSpec {
     async fn update(&self, step: &Step<Aws>, group: &mut NodeGroup, edits: &Edits) -> Result<()> {
         let aws = step.cloud();
         let size: Option<u32> = edits.wanted("desiredCapacity");
-        let shrinks_to = size.filter(|size| *size < group.desired);
+        let planned_from = group.desired;
         if group.is_busy() {
             step.progress("waiting for its nodes to boot and join");
         }
@@ -152,26 +160,27 @@ impl Desired for NodeGroupSpec {
             return Err(group.failure());
         }
 
-        if let Some(size) = shrinks_to {
-            retire::shrink(step, group, size, self.sizes.min).await?;
-        } else if retire::is_unfinished(group) {
-            retire::abandon(aws, group).await?;
-        }
-        // EKS would terminate nodes undrained to go below the size that an autoscaler has set
-        // since the plan was made.
-        let grows_to = size.filter(|size| *size > group.desired);
-        if shrinks_to.is_none() && group.desired > self.sizes.max {
-            return Err(
-                Error::invalid("it has grown past `maxSize` since the plan was made")
-                    .remedy("Run the command again to have the extra nodes drained."),
-            );
-        }
-        self.reconfigure(step, group, edits, shrinks_to.or(grows_to))
-            .await?;
+        let size = match size {
+            Some(size) if size < planned_from => {
+                retire::shrink(step, group, size, planned_from - size).await?;
+                Some(size)
+            }
+            size => {
+                if retire::is_unfinished(group) {
+                    retire::abandon(aws, group).await?;
+                }
+                self.size_that_removes_no_node(aws, group, size).await?
+            }
+        };
+        self.reconfigure(step, group, edits, size).await?;
         update_tags(aws, group.arn.as_str(), edits).await?;
         if edits.has("launchTemplateVersion") && !self.gives_wanted_machine(group) {
             step.progress("EKS is replacing its nodes");
             self.roll(aws, group).await?;
+        }
+        // Other groups may be about to drain into the new nodes.
+        if group.desired > planned_from {
+            readiness::await_growth(step, group).await?;
         }
         Ok(())
     }
@@ -194,6 +203,27 @@ impl NodeGroupSpec {
         if let Some(live) = live.filter(|live| *live > size) {
             diff.disrupts(format!("drains and removes {}", count_nodes(live - size)));
         }
+    }
+
+    /// EKS terminates nodes undrained to go below the size that an autoscaler has set, and reports
+    /// that size only after a delay.
+    async fn size_that_removes_no_node(
+        &self,
+        aws: &Aws,
+        group: &NodeGroup,
+        planned: Option<u32>,
+    ) -> Result<Option<u32>> {
+        if planned.is_none() && self.sizes.max >= group.max {
+            return Ok(None);
+        }
+        let (aim, _) = machines::read(aws, group).await?;
+        if aim > self.sizes.max {
+            return Err(
+                Error::invalid("it has grown past `maxSize` since the plan was made")
+                    .remedy("Run the command again to have the extra nodes drained."),
+            );
+        }
+        Ok(planned.map(|size| size.max(aim)))
     }
 
     fn gives_wanted_machine(&self, group: &NodeGroup) -> bool {

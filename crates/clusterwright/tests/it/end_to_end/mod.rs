@@ -1,1 +1,6 @@
-//! x
+//! What a user sees: the binary, the sandbox on loopback, and real Kubernetes.
+
+mod interruptions;
+mod journey;
+mod offline;
+mod shell;

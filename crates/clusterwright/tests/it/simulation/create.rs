@@ -124,7 +124,7 @@ async fn every_sort_of_group_comes_up_and_goes_in_each_partition() {
 #[tokio::test(start_paused = true)]
 async fn a_second_apply_and_any_plan_write_nothing() {
     let world = World::empty();
-    assert_eq!(world.plan(&file()).await.len(), 21);
+    assert_eq!(world.plan(&file()).await.len(), 20);
     assert_eq!(world.cloud_writes(), 0);
     world.apply(&file()).await;
     let again = world.run();

@@ -108,7 +108,7 @@ async fn what_kubernetes_made_goes_too_except_its_data() {
         .unwrap();
 
     let kept = world.run().destroy("demo").await.unwrap();
-    assert_eq!(world.kinds(), ["volume", "bucket"]);
+    assert_eq!(world.kinds(), ["bucket", "volume"]);
     assert_eq!(
         Vec::from_iter(kept.iter().map(|it| &*it.id)),
         [&volume, "s3://clusterwright-111122223333-us-west-2"]
@@ -234,9 +234,14 @@ async fn someone_elses_interface_is_named_and_the_record_outlasts_it() {
         .network_interface
         .unwrap();
     let theirs = theirs.network_interface_id.unwrap();
+    pass(Duration::from_mins(1)).await;
     fails_saying(
         world.run().destroy("demo").await,
-        &["subnet/private-us-west-2a", &theirs, "database"],
+        &["the VPC", &theirs, "database"],
+    );
+    assert_eq!(
+        (world.all("cluster").len(), world.all("natgateway").len()),
+        (0, 1)
     );
     assert!(
         world

@@ -178,7 +178,9 @@ async fn with_kubernetes_out_of_reach_only_the_cloud_changes() {
     assert_eq!(world.all("natgateway").len(), 2);
 
     // The endpoint opens before the drain, and closes only after it.
-    world.apply(&sized(2)).await;
+    let mut open = closed(sized(2));
+    open["vpc"]["clusterEndpoints"]["publicAccess"] = json!(true);
+    world.apply(&open).await;
     world.apply(&closed(sized(1))).await;
     assert_eq!(world.all("instance").len(), 1);
     assert_eq!(world.sim.kubernetes.pods_lost("demo"), [""; 0]);

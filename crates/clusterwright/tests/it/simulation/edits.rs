@@ -33,7 +33,7 @@ async fn a_cluster_tag_reaches_every_resource_and_replaces_no_node() {
     let before = instances(&world);
     file["metadata"]["tags"] = json!({"owner": "a b/c=d"});
     let done = world.apply(&file).await;
-    assert_eq!(done.len(), 21);
+    assert_eq!(done.len(), 20);
     assert!(
         done.iter()
             .all(|it| it.starts_with("update") && it.ends_with(" tags[owner] tags[team]")),

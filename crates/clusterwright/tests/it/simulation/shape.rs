@@ -7,6 +7,9 @@ use serde_json::{Value, json};
 
 use super::world::World;
 
+/// The cloud chooses where machines and interfaces go.
+const PLACEMENT: [&str; 3] = ["availabilityZone", "AvailabilityZone", "subnetId"];
+
 /// One line for each resource. An id that belongs to one of ours is replaced by its key, so a
 /// wrong reference shows as well as a missing or a second resource. The history is left out,
 /// since it rightly tells of the extra run.
@@ -21,11 +24,14 @@ pub fn of(world: &World) -> Vec<String> {
     };
     let keys: BTreeMap<_, _> = items.iter().filter_map(key).collect();
     let line = |item: &Item| {
-        let detail = if item.kind == "object" {
-            &Value::Null
-        } else {
-            &item.detail
-        };
+        let mut detail = item.detail.clone();
+        match item.kind {
+            "object" => detail = Value::Null,
+            "instance" | "network-interface" | "volume" | "auto-scaling-group" => {
+                forget(&mut detail, &PLACEMENT)
+            }
+            _ => forget(&mut detail, &["availableIpAddressCount"]),
+        }
         format!(
             "{} {}",
             item.kind,
@@ -35,6 +41,17 @@ pub fn of(world: &World) -> Vec<String> {
     let mut lines = Vec::from_iter(items.iter().map(line));
     lines.sort();
     lines
+}
+
+fn forget(value: &mut Value, names: &[&str]) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| forget(item, names)),
+        Value::Object(fields) => {
+            fields.retain(|name, _| !names.contains(&name.as_str()));
+            fields.values_mut().for_each(|field| forget(field, names));
+        }
+        _ => {}
+    }
 }
 
 fn generalise(value: &Value, keys: &BTreeMap<String, String>) -> Value {

@@ -1,5 +1,6 @@
 //! A user, an account, and short ways to say what a test does and sees.
 
+use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -39,6 +40,10 @@ pub fn input(file: &Value) -> Input {
     };
     Input::load(vec![source]).unwrap_or_else(|problems| panic!("{problems}"))
 }
+
+/// Boxed, since a test's stack has no room for many of these. `Send`, since a controller will run
+/// them as tasks.
+type Pending<'a, T> = Pin<Box<dyn Future<Output = Result<T, Failure>> + Send + 'a>>;
 
 pub struct World {
     pub sim: Simulation,
@@ -177,31 +182,33 @@ impl World {
 }
 
 impl Run {
-    pub async fn session(&self, cluster: &str) -> Result<Session, Failure> {
+    pub fn session<'a>(&'a self, cluster: &'a str) -> Pending<'a, Session> {
         let access = Access::new(self.config.clone(), self.process.route());
-        Ok(Session::open(access, cluster, self.settings.clone()).await?)
+        Box::pin(async { Ok(Session::open(access, cluster, self.settings.clone()).await?) })
     }
 
-    pub async fn plan(&self, file: &Value) -> Result<PlanDocument, Failure> {
+    pub fn plan(&self, file: &Value) -> Pending<'_, PlanDocument> {
         let input = input(file);
-        Ok(self
-            .session(&input.spec.cluster.name)
-            .await?
-            .plan(&input, &self.only)
-            .await?
-            .plan)
+        Box::pin(async move {
+            let session = self.session(&input.spec.cluster.name).await?;
+            Ok(session.plan(&input, &self.only).await?.plan)
+        })
     }
 
-    pub async fn apply(&self, file: &Value) -> Result<PlanDocument, Failure> {
+    pub fn apply(&self, file: &Value) -> Pending<'_, PlanDocument> {
         let input = input(file);
-        let session = self.session(&input.spec.cluster.name).await?;
-        let review = session.plan(&input, &self.only).await?;
-        session.apply(&input, &review, Approval::Reviewed).await
+        Box::pin(async move {
+            let session = self.session(&input.spec.cluster.name).await?;
+            let review = session.plan(&input, &self.only).await?;
+            session.apply(&input, &review, Approval::Reviewed).await
+        })
     }
 
-    pub async fn destroy(&self, cluster: &str) -> Result<Vec<Kept>, Failure> {
-        let session = self.session(cluster).await?;
-        session.destroy(&session.plan_destroy().await?).await
+    pub fn destroy<'a>(&'a self, cluster: &'a str) -> Pending<'a, Vec<Kept>> {
+        Box::pin(async {
+            let session = self.session(cluster).await?;
+            session.destroy(&session.plan_destroy().await?).await
+        })
     }
 
     pub fn events(&self) -> Vec<Event> {

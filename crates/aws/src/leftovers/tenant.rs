@@ -1,0 +1,97 @@
+//! Compute that others have attached to the cluster. It is never deleted, and the cluster must not
+//! go from under it, so `destroy` names it before deleting anything.
+
+use async_trait::async_trait;
+use clusterwright_engine::{Error, Found, Id, Ownership, Resource, Result, Step};
+
+use crate::Aws;
+use crate::account::Explain;
+use crate::ec2::{filter, tags};
+
+#[derive(Debug, Clone)]
+pub(crate) struct Tenant {
+    name: Id<Self>,
+    cluster: String,
+}
+
+async fn fargate_profiles(aws: &Aws) -> Result<Vec<String>> {
+    let list = aws.eks.list_fargate_profiles().cluster_name(&aws.cluster);
+    match list
+        .into_paginator()
+        .items()
+        .send()
+        .try_collect()
+        .await
+        .unless_gone()
+    {
+        // What EKS answers in a region that has no Fargate.
+        Err(error) if error.message.contains("not authorized to use this service") => {
+            Ok(Vec::new())
+        }
+        names => Ok(names?.unwrap_or_default()),
+    }
+}
+
+/// Nodes outside managed groups, such as Karpenter's.
+async fn unmanaged_nodes(aws: &Aws) -> Result<Vec<String>> {
+    let Some(sweep) = &aws.sweep else {
+        return Ok(Vec::new());
+    };
+    let describe = (aws.ec2.describe_instances())
+        .filters(filter("vpc-id", [&sweep.vpc]))
+        .filters(filter(
+            &format!("tag:kubernetes.io/cluster/{}", aws.cluster),
+            ["owned"],
+        ))
+        .filters(filter(
+            "instance-state-name",
+            ["pending", "running", "stopping", "stopped"],
+        ));
+    let found: Vec<_> = describe
+        .into_paginator()
+        .items()
+        .send()
+        .try_collect()
+        .await
+        .explain()?;
+    Ok(
+        (found.iter().flat_map(|reservation| reservation.instances()))
+            .filter(|instance| !tags::read(instance.tags()).contains_key("eks:nodegroup-name"))
+            .filter_map(|instance| instance.instance_id.clone())
+            .collect(),
+    )
+}
+
+#[async_trait]
+impl Resource for Tenant {
+    type Cloud = Aws;
+    const KIND: &str = "compute";
+
+    async fn list(aws: &Aws) -> Result<Vec<Found<Self>>> {
+        let (profiles, nodes) = futures::try_join!(fargate_profiles(aws), unmanaged_nodes(aws))?;
+        let profiles = profiles
+            .iter()
+            .map(|name| format!("fargate-profile/{name}"));
+        let found = |name: String| Found {
+            resource: Self {
+                name: Id::new(&name),
+                cluster: aws.cluster.clone(),
+            },
+            ownership: Ownership::Foreign,
+            name,
+        };
+        Ok(profiles.chain(nodes).map(found).collect())
+    }
+
+    fn id(&self) -> &Id<Self> {
+        &self.name
+    }
+
+    fn uses(&self) -> Vec<&str> {
+        vec![&self.cluster]
+    }
+
+    async fn delete(&self, _: &Step<Aws>) -> Result<()> {
+        Err(Error::invalid("it is someone else's"))
+    }
+}

@@ -1,0 +1,212 @@
+//! A user's shell, with a home of its own and no way to a real cloud.
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use clusterwright_testbed::{python_with, repository};
+use serde_json::Value;
+
+pub struct Shell {
+    home: tempfile::TempDir,
+}
+
+/// A command that has ended.
+#[derive(Debug)]
+pub struct Ran {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// A command that is running.
+pub struct Running {
+    pub child: Child,
+    stderr: String,
+    lines: std::io::Lines<BufReader<std::process::ChildStderr>>,
+}
+
+impl Shell {
+    /// Has `examples/eks.yaml` as `eks.yaml`.
+    pub fn new() -> Self {
+        let shell = Self {
+            home: tempfile::Builder::new()
+                .prefix("it's a home ")
+                .tempdir()
+                .unwrap(),
+        };
+        std::fs::copy(
+            repository().join("examples/eks.yaml"),
+            shell.path("eks.yaml"),
+        )
+        .unwrap();
+        shell
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.home.path().join(name)
+    }
+
+    pub fn edit(&self, from: &str, to: &str) {
+        let text = std::fs::read_to_string(self.path("eks.yaml")).unwrap();
+        assert!(text.contains(from));
+        std::fs::write(self.path("eks.yaml"), text.replace(from, to)).unwrap();
+    }
+
+    fn prepare(&self, mut command: Command, arguments: &str) -> Command {
+        for (name, _) in std::env::vars()
+            .filter(|(name, _)| name.starts_with("AWS_") || name.ends_with("_PROXY"))
+        {
+            command.env_remove(name);
+        }
+        (command.args(shlex::split(arguments).unwrap()))
+            .current_dir(&self.home)
+            .env("HOME", self.home.path())
+            .env("CLUSTERWRIGHT_HOME", self.path("data"))
+            .env("CLUSTERWRIGHT_TOOLS", tools())
+            .env_remove("KUBECONFIG")
+            .env("AWS_ENDPOINT_URL", "http://127.0.0.1:9")
+            .env("AWS_EC2_METADATA_DISABLED", "true")
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        command
+    }
+
+    pub fn command(&self, arguments: &str) -> Command {
+        self.prepare(Command::new(env!("CARGO_BIN_EXE_clusterwright")), arguments)
+    }
+
+    pub fn run(&self, arguments: &str) -> Ran {
+        Ran::of(&mut self.command(arguments))
+    }
+
+    pub fn feed(&self, arguments: &str, input: &[u8]) -> Ran {
+        let mut running = Running::start(self.command(arguments).stdin(Stdio::piped()));
+        // The program may rightly stop reading.
+        running.child.stdin.take().unwrap().write_all(input).ok();
+        running.finish()
+    }
+
+    pub fn start(&self, arguments: &str) -> Running {
+        Running::start(&mut self.command(arguments))
+    }
+
+    /// Runs a program as a user would after `eval "$(clusterwright sandbox env)"`.
+    pub fn run_in_sandbox_env(&self, program: &Command, arguments: &str) -> Ran {
+        let mut shell = Command::new("sh");
+        shell.args([
+            "-c",
+            r#"eval "$("$0" sandbox env)" && exec "$@""#,
+            env!("CARGO_BIN_EXE_clusterwright"),
+        ]);
+        shell.arg(program.get_program()).args(program.get_args());
+        Ran::of(&mut self.prepare(shell, arguments))
+    }
+
+    pub fn kubectl(&self, arguments: &str) -> String {
+        let runtime = tokio::runtime::Runtime::new().unwrap();
+        let tools = runtime
+            .block_on(clusterwright_sandbox::install_tools(&tools(), "1.34"))
+            .unwrap();
+        Ran::of(&mut self.prepare(Command::new(tools.kubectl()), arguments)).ok()
+    }
+
+    /// The operations of the mutating calls that the sandbox has accepted.
+    pub fn writes(&self) -> Vec<String> {
+        let calls = self.run("sandbox calls").ok();
+        let calls = calls
+            .lines()
+            .map(|line| serde_json::from_str::<Value>(line).unwrap());
+        let accepted =
+            calls.filter(|call| call["mutating"] == true && call["status"].as_u64() < Some(300));
+        accepted
+            .map(|call| call["operation"].as_str().unwrap().to_owned())
+            .collect()
+    }
+}
+
+impl Drop for Shell {
+    fn drop(&mut self) {
+        self.run("sandbox down");
+    }
+}
+
+/// The `aws` command, unless it is missing.
+pub fn aws_cli() -> Option<Command> {
+    let mut python = python_with("awscli")?;
+    python.args(["-m", "awscli"]);
+    Some(python)
+}
+
+fn tools() -> PathBuf {
+    let chosen = std::env::var_os("CLUSTERWRIGHT_TOOLS").map(PathBuf::from);
+    chosen.unwrap_or_else(|| PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("../tools"))
+}
+
+impl Ran {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self {
+            code: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+
+    #[track_caller]
+    pub fn ok(self) -> String {
+        assert_eq!(self.code, Some(0), "{}{}", self.stdout, self.stderr);
+        self.stdout
+    }
+
+    #[track_caller]
+    pub fn json(self) -> Value {
+        serde_json::from_str(&self.ok()).unwrap()
+    }
+
+    #[track_caller]
+    pub fn fails_saying(&self, parts: &[&str]) {
+        let is_said = |part: &&str| self.stderr.contains(part);
+        assert!(
+            self.code == Some(1) && parts.iter().all(is_said),
+            "{parts:?} in {self:#?}"
+        );
+    }
+}
+
+impl Running {
+    fn start(command: &mut Command) -> Self {
+        let mut child = command.spawn().unwrap();
+        let lines = BufReader::new(child.stderr.take().unwrap()).lines();
+        Self {
+            child,
+            stderr: String::new(),
+            lines,
+        }
+    }
+
+    /// Waits for a line of progress with both parts.
+    #[track_caller]
+    pub fn until(&mut self, resource: &str, state: &str) {
+        for line in self.lines.by_ref().map(Result::unwrap) {
+            self.stderr.extend([&line, "\n"]);
+            if line.contains(resource) && line.contains(state) {
+                return;
+            }
+        }
+        panic!("{resource} was never {state}:\n{}", self.stderr);
+    }
+
+    pub fn finish(mut self) -> Ran {
+        self.stderr
+            .extend(self.lines.map(|line| line.unwrap() + "\n"));
+        let output = self.child.wait_with_output().unwrap();
+        Ran {
+            code: output.status.code(),
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr: self.stderr,
+        }
+    }
+}
