@@ -9,7 +9,7 @@ use clusterwright_lifecycle::{Failure, Input, Session, Settings};
 use clusterwright_sandbox::aws::{ACCESS_KEY_ID, SECRET_ACCESS_KEY};
 use clusterwright_spec::Source;
 
-use crate::arguments::{Cloud, Files, SandboxOptions, Target};
+use crate::arguments::{Cloud, Files, Inspect, SandboxOptions, Target};
 use crate::commands::sandbox;
 use crate::interrupt::Interrupt;
 use crate::output::{self, Progress};
@@ -74,6 +74,18 @@ impl Target {
             },
             sources,
         ))
+    }
+}
+
+impl Inspect {
+    /// Opens a session for a command that takes no lease.
+    pub(crate) async fn session(&self) -> Result<Session, Failure> {
+        let (cluster, _) = self.target.resolve()?;
+        Ok(self
+            .cloud
+            .connect(&cluster, Settings::default())
+            .await?
+            .session)
     }
 }
 

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use clusterwright_aws::{Aws, Blueprint, Obstacle, field_behind, group_keys};
 use clusterwright_engine::{
-    Change, Document, Error, Inventory, Key, Outcome, Plan, Record, Records, Refusal, Result,
-    Scope, Unknown,
+    Change, Document, Error, Fault, Inventory, Key, Outcome, Plan, Record, Records, Refusal,
+    Result, Scope, Unknown,
 };
 use clusterwright_spec::{Diagnostics, Spec};
 use serde_json::Value;
@@ -75,7 +75,25 @@ impl Session {
                 error: error.clone(),
             });
         }
-        let draft = self.draft(&input.spec, only, inventory, record).await?;
+        let draft = match self.draft(&input.spec, only, inventory, record).await {
+            Err(Failure::Problems(problems))
+                if problems.iter().all(|it| it.error.fault == Fault::Denied) =>
+            {
+                // There is no graph without these reads, so nothing is known of any kind.
+                let unknown = problems.into_iter().map(|it| Unknown {
+                    kind: "everything".to_owned(),
+                    error: it.error,
+                });
+                document.unknown.extend(unknown);
+                return Ok(Review {
+                    plan: document,
+                    warnings: Diagnostics::from_iter([]),
+                    home,
+                    is_settled: false,
+                });
+            }
+            draft => draft?,
+        };
         document.scope = draft.plan.scope().clone();
         document.changes = draft.plan.changes().cloned().collect();
         document.unknown.extend_from_slice(draft.plan.unknown());

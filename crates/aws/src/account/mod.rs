@@ -16,6 +16,15 @@ pub use token::Token;
 use clusterwright_engine::Result;
 use futures::{StreamExt, TryStreamExt};
 
+/// Sends a paginated request and collects the items of every page, empty pages included. The SDK's
+/// paginators share no trait, so this cannot be a function.
+macro_rules! every_item {
+    ($request:expr) => {
+        $request.into_paginator().items().send().try_collect()
+    };
+}
+pub(crate) use every_item;
+
 /// Runs reads a few at a time, which stays clear of request limits, and keeps what they found.
 pub(crate) async fn gather<T, F>(reads: impl IntoIterator<Item = F>) -> Result<Vec<T>>
 where

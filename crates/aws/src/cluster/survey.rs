@@ -10,7 +10,7 @@ use clusterwright_spec::{EksCluster, ExistingNetwork, KubernetesVersion, Network
 use super::images::Hardware;
 use super::zones::Zone;
 use crate::Aws;
-use crate::account::Explain;
+use crate::account::{Explain, every_item};
 use crate::ec2::{Subnet, Vpc, filter};
 use crate::eks::{Cluster, NodeGroup};
 
@@ -89,13 +89,7 @@ impl Survey {
 
 async fn versions(aws: &Aws) -> Result<BTreeSet<KubernetesVersion>> {
     let describe = aws.eks.describe_cluster_versions();
-    let all: Vec<_> = describe
-        .into_paginator()
-        .items()
-        .send()
-        .try_collect()
-        .await
-        .explain()?;
+    let all: Vec<_> = every_item!(describe).await.explain()?;
     Ok((all.iter())
         .filter(|version| version.version_status != Some(VersionStatus::Unsupported))
         .filter_map(|version| version.cluster_version()?.parse().ok())
@@ -131,13 +125,7 @@ async fn hardware(aws: &Aws, types: &[&String]) -> Result<BTreeMap<String, Hardw
             .ec2
             .describe_instance_types()
             .filters(filter("instance-type", types.to_vec()));
-        let found: Vec<_> = describe
-            .into_paginator()
-            .items()
-            .send()
-            .try_collect()
-            .await
-            .explain()?;
+        let found: Vec<_> = every_item!(describe).await.explain()?;
         let named = found
             .iter()
             .filter_map(|it| Some((it.instance_type()?.to_string(), Hardware::of(it))));
@@ -155,13 +143,7 @@ async fn offerings(aws: &Aws, types: &[&String]) -> Result<BTreeMap<String, BTre
         let describe = (aws.ec2.describe_instance_type_offerings())
             .location_type(LocationType::AvailabilityZone)
             .filters(filter("instance-type", types.to_vec()));
-        let found: Vec<_> = describe
-            .into_paginator()
-            .items()
-            .send()
-            .try_collect()
-            .await
-            .explain()?;
+        let found: Vec<_> = every_item!(describe).await.explain()?;
         for offering in found {
             if let Some(zones) = offering
                 .instance_type()

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::{keys, standalone_kinds};
 use crate::Aws;
-use crate::account::Explain;
+use crate::account::{Explain, every_item};
 use crate::ec2::{
     Address, InternetGateway, LaunchTemplate, NatGateway, RouteTable, Subnet, Vpc, filter,
 };
@@ -104,13 +104,7 @@ impl Aws {
                 ["owned"],
             ))
             .filters(filter("status", ["available"]));
-        let volumes: Vec<_> = describe
-            .into_paginator()
-            .items()
-            .send()
-            .try_collect()
-            .await
-            .explain()?;
+        let volumes: Vec<_> = every_item!(describe).await.explain()?;
         Ok(volumes
             .into_iter()
             .filter_map(|volume| volume.volume_id)

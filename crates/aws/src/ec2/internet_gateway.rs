@@ -7,7 +7,7 @@ use clusterwright_spec::Tags;
 
 use super::{NatGateway, Subnet, Vpc, tags};
 use crate::Aws;
-use crate::account::{Explain, required};
+use crate::account::{Explain, every_item, required};
 
 #[derive(Debug, Clone)]
 pub(crate) struct InternetGateway {
@@ -44,13 +44,7 @@ impl Resource for InternetGateway {
             .ec2
             .describe_internet_gateways()
             .filters(tags::of_cluster(aws));
-        let gateways = describe
-            .into_paginator()
-            .items()
-            .send()
-            .try_collect()
-            .await
-            .explain()?;
+        let gateways = every_item!(describe).await.explain()?;
         aws.recognise_each(gateways, Self::read, |gateway| &gateway.tags)
     }
 

@@ -11,7 +11,7 @@ use clusterwright_spec::Tags;
 
 use super::{Machine, tags};
 use crate::Aws;
-use crate::account::{Explain, gather, required};
+use crate::account::{Explain, every_item, gather, required};
 use crate::eks::retag_machines;
 
 /// Tells our versions from those made by hand, which may hold settings that we do not read.
@@ -47,7 +47,7 @@ impl LaunchTemplate {
             .ec2
             .describe_launch_template_versions()
             .launch_template_id(id);
-        let versions = describe.into_paginator().items().send().try_collect().await;
+        let versions = every_item!(describe).await;
         let ours = |version: &types::LaunchTemplateVersion| {
             let data = version.launch_template_data()?;
             let mut tagged = data.tag_specifications().iter();
@@ -77,13 +77,7 @@ impl Resource for LaunchTemplate {
             .ec2
             .describe_launch_templates()
             .filters(tags::of_cluster(aws));
-        let templates = describe
-            .into_paginator()
-            .items()
-            .send()
-            .try_collect()
-            .await
-            .explain()?;
+        let templates = every_item!(describe).await.explain()?;
         gather(templates.into_iter().map(|template| async move {
             let template = Self::read(aws, template).await?;
             Ok(template.and_then(|it| aws.recognise(it, |it| &it.tags)))

@@ -7,7 +7,7 @@ use clusterwright_spec::Tags;
 
 use super::{Address, Subnet, tags};
 use crate::Aws;
-use crate::account::{Explain, required};
+use crate::account::{Explain, every_item, required};
 
 #[derive(Debug, Clone)]
 pub(crate) struct NatGateway {
@@ -71,13 +71,7 @@ impl Resource for NatGateway {
             .ec2
             .describe_nat_gateways()
             .filter(tags::of_cluster(aws));
-        let gateways = describe
-            .into_paginator()
-            .items()
-            .send()
-            .try_collect()
-            .await
-            .explain()?;
+        let gateways = every_item!(describe).await.explain()?;
         let mut found = aws.recognise_each(gateways, Self::read, |gateway| &gateway.tags)?;
         found.retain(|found| found.resource.exists());
         Ok(found)

@@ -9,7 +9,7 @@ use clusterwright_spec::Tags;
 
 use super::{InternetGateway, NatGateway, Subnet, Vpc, filter, tags};
 use crate::Aws;
-use crate::account::{Explain, required};
+use crate::account::{Explain, every_item, required};
 use crate::eks::NodeGroup;
 
 const EVERYWHERE: &str = "0.0.0.0/0";
@@ -53,13 +53,7 @@ impl Gateway {
 impl RouteTable {
     async fn matching(aws: &Aws, filter: types::Filter) -> Result<Vec<types::RouteTable>> {
         let describe = aws.ec2.describe_route_tables().filters(filter);
-        describe
-            .into_paginator()
-            .items()
-            .send()
-            .try_collect()
-            .await
-            .explain()
+        every_item!(describe).await.explain()
     }
 
     fn read(table: types::RouteTable) -> Result<Self> {

@@ -6,7 +6,7 @@ use clusterwright_engine::{Desired, Diff, Edits, Found, Id, Resource, Result, St
 use clusterwright_spec::Tags;
 
 use super::{Vpc, tags};
-use crate::account::{Explain, required};
+use crate::account::{Explain, every_item, required};
 use crate::{Aws, leftovers};
 
 #[derive(Debug, Clone)]
@@ -32,13 +32,7 @@ impl Subnet {
     /// The subnets that match, whoever made them.
     pub(crate) async fn matching(aws: &Aws, filter: Filter) -> Result<Vec<Self>> {
         let describe = aws.ec2.describe_subnets().filters(filter);
-        let subnets = describe
-            .into_paginator()
-            .items()
-            .send()
-            .try_collect()
-            .await
-            .explain()?;
+        let subnets = every_item!(describe).await.explain()?;
         subnets.into_iter().map(Self::read).collect()
     }
 

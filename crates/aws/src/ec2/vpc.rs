@@ -6,7 +6,7 @@ use clusterwright_engine::{Desired, Diff, Edits, Found, Id, Resource, Result, St
 use clusterwright_spec::Tags;
 
 use super::tags;
-use crate::account::{Explain, gather, required};
+use crate::account::{Explain, every_item, gather, required};
 use crate::{Aws, leftovers};
 
 #[derive(Debug, Clone)]
@@ -53,13 +53,7 @@ impl Resource for Vpc {
 
     async fn list(aws: &Aws) -> Result<Vec<Found<Self>>> {
         let describe = aws.ec2.describe_vpcs().filters(tags::of_cluster(aws));
-        let vpcs = describe
-            .into_paginator()
-            .items()
-            .send()
-            .try_collect()
-            .await
-            .explain()?;
+        let vpcs = every_item!(describe).await.explain()?;
         gather(vpcs.into_iter().map(|vpc| async move {
             let id = required(vpc.vpc_id(), "a VPC's id")?;
             let (dns_support, dns_hostnames) = Self::dns(aws, id).await?;

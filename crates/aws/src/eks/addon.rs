@@ -7,7 +7,7 @@ use clusterwright_spec::Tags;
 
 use super::{Cluster, NodeGroup, read_map, sdk_map, update_tags};
 use crate::Aws;
-use crate::account::{Explain, gather, owned, required};
+use crate::account::{Explain, every_item, gather, owned, required};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Addon {
@@ -81,13 +81,7 @@ impl Resource for Addon {
 
     async fn list(aws: &Aws) -> Result<Vec<Found<Self>>> {
         let list = aws.eks.list_addons().cluster_name(&aws.cluster);
-        let names = list
-            .into_paginator()
-            .items()
-            .send()
-            .try_collect()
-            .await
-            .unless_gone()?;
+        let names = every_item!(list).await.unless_gone()?;
         gather(names.into_iter().flatten().map(|name| async move {
             let addon = Self::describe(aws, &name).await?;
             Ok(addon.map(|addon| aws.file_by_name(&name, addon, |addon| &addon.tags)))

@@ -9,7 +9,7 @@ use clusterwright_spec::Tags;
 
 use super::Policy;
 use crate::Aws;
-use crate::account::{Explain, gather, owned, required};
+use crate::account::{Explain, every_item, gather, owned, required};
 use crate::eks::Cluster;
 
 /// How many managed policies a role can have, unless the account's quota was raised.
@@ -43,8 +43,8 @@ impl Role {
         let inline = aws.iam.list_role_policies().role_name(&name);
         let (role, attached, inline) = futures::join!(
             aws.iam.get_role().role_name(&name).send(),
-            attached.into_paginator().items().send().try_collect(),
-            inline.into_paginator().items().send().try_collect(),
+            every_item!(attached),
+            every_item!(inline),
         );
         let (Some(role), Some(attached), Some(inline)) = (
             role.unless_gone()?,
@@ -114,13 +114,7 @@ impl Role {
             .iam
             .list_instance_profiles_for_role()
             .role_name(&self.name);
-        let profiles = list
-            .into_paginator()
-            .items()
-            .send()
-            .try_collect()
-            .await
-            .unless_gone()?;
+        let profiles = every_item!(list).await.unless_gone()?;
         let Some(name) = profiles
             .iter()
             .flatten()
@@ -148,13 +142,7 @@ impl Resource for Role {
 
     async fn list(aws: &Aws) -> Result<Vec<Found<Self>>> {
         let list = aws.iam.list_roles().path_prefix(aws.iam_path());
-        let roles = list
-            .into_paginator()
-            .items()
-            .send()
-            .try_collect()
-            .await
-            .explain()?;
+        let roles = every_item!(list).await.explain()?;
         gather(roles.into_iter().map(|role| async move {
             let role = Self::read(aws, role.role_name).await?;
             Ok(role.and_then(|role| aws.recognise(role, |role| &role.tags)))

@@ -5,7 +5,7 @@ use clusterwright_engine::{Found, Id, Resource, Result, Step};
 
 use super::{is_made_by_cluster, left};
 use crate::Aws;
-use crate::account::Explain;
+use crate::account::{Explain, every_item};
 
 #[derive(Debug, Clone)]
 pub(crate) struct ClassicBalancer(Id<Self>);
@@ -20,13 +20,7 @@ impl Resource for ClassicBalancer {
             return Ok(Vec::new());
         };
         let elb = aws.elb();
-        let all = elb
-            .describe_load_balancers()
-            .into_paginator()
-            .items()
-            .send()
-            .try_collect()
-            .await;
+        let all = every_item!(elb.describe_load_balancers()).await;
         let names: Vec<_> = (all.explain()?.into_iter())
             .filter(|balancer| balancer.vpc_id.as_ref() == Some(&sweep.vpc))
             .filter_map(|balancer| balancer.load_balancer_name)

@@ -8,7 +8,7 @@ use clusterwright_engine::{Found, Id, Resource, Result, Step};
 
 use super::{is_made_by_cluster, left};
 use crate::Aws;
-use crate::account::Explain;
+use crate::account::{Explain, every_item};
 
 #[derive(Debug, Clone)]
 pub(crate) struct LoadBalancer(Id<Self>);
@@ -53,13 +53,7 @@ impl Resource for LoadBalancer {
             return Ok(Vec::new());
         };
         let elb = aws.elbv2();
-        let all = elb
-            .describe_load_balancers()
-            .into_paginator()
-            .items()
-            .send()
-            .try_collect()
-            .await;
+        let all = every_item!(elb.describe_load_balancers()).await;
         let names = (all.explain()?.into_iter())
             .filter(|balancer| balancer.vpc_id.as_ref() == Some(&sweep.vpc))
             .filter_map(|balancer| balancer.load_balancer_arn.zip(balancer.load_balancer_name));
@@ -91,13 +85,7 @@ impl Resource for TargetGroup {
             return Ok(Vec::new());
         };
         let elb = aws.elbv2();
-        let all = elb
-            .describe_target_groups()
-            .into_paginator()
-            .items()
-            .send()
-            .try_collect()
-            .await;
+        let all = every_item!(elb.describe_target_groups()).await;
         let names = (all.explain()?.into_iter())
             .filter(|group| group.vpc_id.as_ref() == Some(&sweep.vpc))
             .filter_map(|group| group.target_group_arn.zip(group.target_group_name));

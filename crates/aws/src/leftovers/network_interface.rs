@@ -6,7 +6,7 @@ use clusterwright_engine::{Found, Id, Resource, Result, Step};
 
 use super::{is_made_by_cluster, left};
 use crate::Aws;
-use crate::account::Explain;
+use crate::account::{Explain, every_item};
 use crate::ec2::{filter, tags};
 
 #[derive(Debug, Clone)]
@@ -21,13 +21,7 @@ impl NetworkInterface {
             .ec2
             .describe_network_interfaces()
             .set_filters(Some(filters));
-        describe
-            .into_paginator()
-            .items()
-            .send()
-            .try_collect()
-            .await
-            .explain()
+        every_item!(describe).await.explain()
     }
 
     /// The CNI tags an interface with its cluster only if it knows the name. Its description is

@@ -7,7 +7,7 @@ use clusterwright_engine::{Fault, Found, Id, Resource, Result, Step};
 use super::blockers::{blame_interfaces, foreign};
 use super::{IN_SUBNETS, is_made_by_cluster, left};
 use crate::Aws;
-use crate::account::Explain;
+use crate::account::{Explain, every_item};
 use crate::ec2::{filter, tags};
 
 #[derive(Debug, Clone)]
@@ -22,13 +22,7 @@ impl SecurityGroup {
             .ec2
             .describe_security_groups()
             .filters(filter("vpc-id", [vpc]));
-        describe
-            .into_paginator()
-            .items()
-            .send()
-            .try_collect()
-            .await
-            .explain()
+        every_item!(describe).await.explain()
     }
 
     /// Revokes the rules by which the cluster's other groups refer to this one.

@@ -5,7 +5,7 @@ use async_trait::async_trait;
 use clusterwright_engine::{Error, Found, Id, Ownership, Resource, Result, Step};
 
 use crate::Aws;
-use crate::account::Explain;
+use crate::account::{Explain, every_item};
 use crate::ec2::{filter, tags};
 
 #[derive(Debug, Clone)]
@@ -16,14 +16,7 @@ pub(crate) struct Tenant {
 
 async fn fargate_profiles(aws: &Aws) -> Result<Vec<String>> {
     let list = aws.eks.list_fargate_profiles().cluster_name(&aws.cluster);
-    match list
-        .into_paginator()
-        .items()
-        .send()
-        .try_collect()
-        .await
-        .unless_gone()
-    {
+    match every_item!(list).await.unless_gone() {
         // What EKS answers in a region that has no Fargate.
         Err(error) if error.message.contains("not authorized to use this service") => {
             Ok(Vec::new())
@@ -47,13 +40,7 @@ async fn unmanaged_nodes(aws: &Aws) -> Result<Vec<String>> {
             "instance-state-name",
             ["pending", "running", "stopping", "stopped"],
         ));
-    let found: Vec<_> = describe
-        .into_paginator()
-        .items()
-        .send()
-        .try_collect()
-        .await
-        .explain()?;
+    let found: Vec<_> = every_item!(describe).await.explain()?;
     Ok(
         (found.iter().flat_map(|reservation| reservation.instances()))
             .filter(|instance| !tags::read(instance.tags()).contains_key("eks:nodegroup-name"))

@@ -1,17 +1,12 @@
 use clusterwright_engine::{Revision, RevisionDetail};
-use clusterwright_lifecycle::{Failure, Settings};
+use clusterwright_lifecycle::Failure;
 use serde_json::json;
 
 use crate::arguments::History;
 use crate::output::{self, table};
 
 pub(super) async fn run(History { revision, inspect }: &History) -> Result<(), Failure> {
-    let (cluster, _) = inspect.target.resolve()?;
-    let session = inspect
-        .cloud
-        .connect(&cluster, Settings::default())
-        .await?
-        .session;
+    let session = inspect.session().await?;
     let format = inspect.output.format;
     if let Some(number) = revision {
         let (revision, detail) = session.revision(*number).await?;

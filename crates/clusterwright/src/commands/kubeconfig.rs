@@ -2,7 +2,7 @@ use std::path::Path;
 
 use clusterwright_engine::Error;
 use clusterwright_k8s::{Endpoint, Kubeconfig, KubeconfigEntry};
-use clusterwright_lifecycle::{Failure, Session, Settings};
+use clusterwright_lifecycle::{Failure, Session};
 use serde_json::json;
 
 use crate::arguments::{Cloud, WriteKubeconfig};
@@ -14,12 +14,7 @@ pub(super) async fn run(
         inspect,
     }: &WriteKubeconfig,
 ) -> Result<(), Failure> {
-    let (cluster, _) = inspect.target.resolve()?;
-    let session = inspect
-        .cloud
-        .connect(&cluster, Settings::default())
-        .await?
-        .session;
+    let session = inspect.session().await?;
     let endpoint = session
         .endpoint()
         .await?

@@ -1,16 +1,11 @@
-use clusterwright_lifecycle::{Failure, Settings};
+use clusterwright_lifecycle::Failure;
 use serde_json::json;
 
 use crate::arguments::Unlock;
 use crate::output::{self, prompt};
 
 pub(super) async fn run(Unlock { yes, inspect }: &Unlock) -> Result<(), Failure> {
-    let (cluster, _) = inspect.target.resolve()?;
-    let session = inspect
-        .cloud
-        .connect(&cluster, Settings::default())
-        .await?
-        .session;
+    let session = inspect.session().await?;
     let leases = session.leases().await?;
     for lease in leases.iter().filter(|lease| lease.live && !yes) {
         output::say(&format!(
@@ -18,7 +13,7 @@ pub(super) async fn run(Unlock { yes, inspect }: &Unlock) -> Result<(), Failure>
             lease.holder
         ));
         prompt::confirm(
-            &format!("Break the lease on cluster {}?", cluster.name),
+            &format!("Break the lease on cluster {}?", session.cluster()),
             "yes",
         )?;
     }
@@ -29,7 +24,7 @@ pub(super) async fn run(Unlock { yes, inspect }: &Unlock) -> Result<(), Failure>
         inspect.output.format,
         &json!({"broken": leases}),
         || match &leases[..] {
-            [] => format!("No run holds a lease on cluster {}.", cluster.name),
+            [] => format!("No run holds a lease on cluster {}.", session.cluster()),
             _ => Vec::from_iter(
                 leases
                     .iter()

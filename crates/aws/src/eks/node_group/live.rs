@@ -10,7 +10,7 @@ use clusterwright_spec::Tags;
 use super::retire;
 use super::settings::{self, Unavailability};
 use crate::Aws;
-use crate::account::{Explain, gather, required};
+use crate::account::{Explain, every_item, gather, required};
 use crate::ec2::{LaunchTemplate, Subnet};
 use crate::eks::{Cluster, read_map};
 use crate::iam::Role;
@@ -134,13 +134,7 @@ impl Resource for NodeGroup {
 
     async fn list(aws: &Aws) -> Result<Vec<Found<Self>>> {
         let list = aws.eks.list_nodegroups().cluster_name(&aws.cluster);
-        let names = list
-            .into_paginator()
-            .items()
-            .send()
-            .try_collect()
-            .await
-            .unless_gone()?;
+        let names = every_item!(list).await.unless_gone()?;
         gather(names.into_iter().flatten().map(|name| async move {
             let group = Self::describe(aws, &name).await?;
             Ok(group.map(|group| aws.file_by_name(&name, group, |group| &group.tags)))

@@ -5,7 +5,7 @@ use clusterwright_engine::Result;
 use clusterwright_spec::Tags;
 
 use super::NodeGroup;
-use crate::account::Explain;
+use crate::account::{Explain, every_item};
 use crate::{Aws, ec2};
 
 /// An instance that is running or starting.
@@ -24,13 +24,7 @@ pub(super) async fn read(aws: &Aws, group: &NodeGroup) -> Result<(u32, Vec<Insta
         .autoscaling
         .describe_auto_scaling_groups()
         .auto_scaling_group_names(name);
-    let groups: Vec<_> = describe
-        .into_paginator()
-        .items()
-        .send()
-        .try_collect()
-        .await
-        .explain()?;
+    let groups: Vec<_> = every_item!(describe).await.explain()?;
     let instances = groups
         .iter()
         .flat_map(|it| it.instances())

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use aws_sdk_eks::types::NodegroupScalingConfig;
 use clusterwright_lifecycle::{Approval, Failure, PlanDocument, SavedPlan};
 use clusterwright_testbed::Mishap;
 use serde_json::{Value, json};
@@ -18,19 +17,6 @@ async fn apply_saved(run: &Run, saved: &SavedPlan) -> Result<PlanDocument, Failu
     let (input, session) = (saved.input()?, run.session("demo").await?);
     let review = session.review_saved(&input, saved).await?;
     session.apply(&input, &review, Approval::Saved(saved)).await
-}
-
-async fn resize_by_hand(world: &World, max: i32, size: i32) {
-    let sizes = NodegroupScalingConfig::builder()
-        .max_size(max)
-        .desired_size(size);
-    let update = world
-        .eks()
-        .update_nodegroup_config()
-        .cluster_name("demo")
-        .nodegroup_name("general");
-    update.scaling_config(sizes.build()).send().await.unwrap();
-    pass(Duration::from_mins(3)).await;
 }
 
 #[tokio::test(start_paused = true)]
@@ -57,7 +43,7 @@ async fn a_saved_plan_allows_nothing_else_and_goes_stale() {
     edited["managedNodeGroups"][0]["labels"] = json!({"tier": "web"});
     let saved = save(&world, &edited).await;
 
-    resize_by_hand(&world, 9, 2).await;
+    world.resize_by_hand(|sizes| sizes.max_size(9)).await;
     let run = world.run();
     fails_saying(
         apply_saved(&run, &saved).await,
@@ -93,7 +79,7 @@ async fn a_loss_of_nodes_that_arises_after_the_review_is_not_approved() {
     let (input, session) = (input(&edited), world.run().session("demo").await.unwrap());
     let review = session.plan(&input, &[]).await.unwrap();
     assert!(!review.plan.changes[0].destructive);
-    resize_by_hand(&world, 4, 4).await;
+    world.resize_by_hand(|sizes| sizes.desired_size(4)).await;
     fails_saying(
         session.apply(&input, &review, Approval::Reviewed).await,
         &["does not cover"],
@@ -143,13 +129,9 @@ async fn a_scope_changes_and_deletes_only_what_is_inside() {
 #[tokio::test(start_paused = true)]
 async fn a_plan_says_when_it_undoes_a_colleagues_revision() {
     let world = World::with(&file()).await;
-    let trust = json!({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"AWS": "arn:aws:iam::111122223333:root"}}]});
-    let create = world
-        .iam()
-        .create_role()
-        .role_name("oncall")
-        .assume_role_policy_document(trust.to_string());
-    let role = create.send().await.unwrap().role.unwrap().arn;
+    let role = world
+        .create_role("oncall", json!({"AWS": "arn:aws:iam::111122223333:root"}))
+        .await;
     pass(Duration::from_mins(1)).await;
     let assume = aws_sdk_sts::Client::new(&world.config())
         .assume_role()
@@ -187,4 +169,26 @@ async fn a_plan_says_when_it_undoes_a_colleagues_revision() {
     assert_eq!(colleague.plan(&file()).await.unwrap().warnings, [""; 0]);
     raised["managedNodeGroups"][0]["labels"] = Value::Null;
     assert_eq!(world.run().plan(&raised).await.unwrap().warnings, [""; 0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn approving_the_loss_of_one_node_approves_no_more() {
+    let world = World::with(&file()).await;
+    let mut smaller = file();
+    smaller["managedNodeGroups"][0]["desiredCapacity"] = json!(1);
+    let saved = save(&world, &smaller).await;
+    world.resize_by_hand(|sizes| sizes.desired_size(4)).await;
+    fails_saying(apply_saved(&world.run(), &saved).await, &["does not cover"]);
+}
+
+/// Never edit the fixture: it stands for plans that users have saved.
+#[test]
+fn a_plan_saved_in_format_1_opens_whole() {
+    let stored = include_bytes!("saved-plan-1.json");
+    let saved = SavedPlan::parse(stored).unwrap();
+    assert_eq!(
+        json!(saved),
+        serde_json::from_slice::<Value>(stored).unwrap()
+    );
+    assert_eq!(saved.input().unwrap().spec.cluster.name, "demo");
 }

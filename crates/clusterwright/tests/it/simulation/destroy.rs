@@ -189,13 +189,9 @@ async fn protection_and_foreign_groups_stop_destroy_before_any_write() {
         "AmazonEKS_CNI_Policy",
         "AmazonEC2ContainerRegistryReadOnly",
     ];
-    let trust = json!({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"Service": "ec2.amazonaws.com"}}]});
     let role = world
-        .iam()
-        .create_role()
-        .role_name("theirs")
-        .assume_role_policy_document(trust.to_string());
-    let role = role.send().await.unwrap().role.unwrap().arn;
+        .create_role("theirs", json!({"Service": "ec2.amazonaws.com"}))
+        .await;
     for policy in policies {
         let attach = world.iam().attach_role_policy().role_name("theirs");
         attach

@@ -57,16 +57,9 @@ fn cordoned(world: &World) -> usize {
 async fn eks_alone_would_lose_pods() {
     let world = World::with(&sized(4)).await;
     deploy(&world, 1).await;
-    let sizes = aws_sdk_eks::types::NodegroupScalingConfig::builder()
-        .min_size(1)
-        .desired_size(1);
-    let update = world
-        .eks()
-        .update_nodegroup_config()
-        .cluster_name("demo")
-        .nodegroup_name("general");
-    update.scaling_config(sizes.build()).send().await.unwrap();
-    pass(Duration::from_mins(5)).await;
+    world
+        .resize_by_hand(|sizes| sizes.min_size(1).desired_size(1))
+        .await;
     assert!(!world.sim.kubernetes.pods_lost("demo").is_empty());
 }
 
@@ -185,4 +178,60 @@ async fn with_kubernetes_out_of_reach_only_the_cloud_changes() {
     assert_eq!(world.all("instance").len(), 1);
     assert_eq!(world.sim.kubernetes.pods_lost("demo"), [""; 0]);
     world.destroy_all().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_group_is_drained_only_once_the_one_that_grows_has_its_nodes() {
+    let mut file = file();
+    file["managedNodeGroups"] = json!([group("shrinks"), group("general"), group("goes")]);
+    let world = World::with(&file).await;
+    file["managedNodeGroups"] = json!([group("shrinks"), group("general")]);
+    file["managedNodeGroups"][0]["desiredCapacity"] = json!(1);
+    file["managedNodeGroups"][1]["desiredCapacity"] = json!(4);
+    let run = world.run();
+    tokio::join!(async { run.apply(&file).await.unwrap() }, async {
+        while cordoned(&world) == 0 {
+            pass(Duration::from_millis(200)).await;
+        }
+        let nodes = world.nodes();
+        assert_eq!(
+            nodes
+                .iter()
+                .filter(|it| it["metadata"]["labels"]["role"] == "general")
+                .count(),
+            4
+        );
+    });
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_shrink_does_not_chase_an_autoscaler() {
+    let mut file = file();
+    file["managedNodeGroups"][0]["desiredCapacity"] = json!(3);
+    let world = World::with(&file).await;
+    deploy(&world, 1).await;
+    file["managedNodeGroups"][0]["desiredCapacity"] = json!(2);
+    let run = world.run();
+    let (result, ()) = tokio::join!(run.apply(&file), async {
+        while cordoned(&world) == 0 {
+            pass(Duration::from_millis(200)).await;
+        }
+        let scaling_group = world.all("auto-scaling-group").remove(0).id;
+        let raise = aws_sdk_autoscaling::Client::new(&world.config()).set_desired_capacity();
+        raise
+            .auto_scaling_group_name(scaling_group)
+            .desired_capacity(4)
+            .send()
+            .await
+            .unwrap();
+    });
+    fails_saying(result, &["something has raised its size"]);
+    let calls = world.sim.cloud.calls();
+    assert_eq!(
+        calls
+            .iter()
+            .filter(|it| it.operation.starts_with("TerminateInstance"))
+            .count(),
+        1
+    );
 }

@@ -103,13 +103,9 @@ async fn a_namesake_that_is_not_ours_is_left_alone() {
 #[tokio::test(start_paused = true)]
 async fn a_role_name_that_is_taken_is_left_alone() {
     let world = World::empty();
-    let trust = json!({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"Service": "lambda.amazonaws.com"}}]});
-    let create = world
-        .iam()
-        .create_role()
-        .role_name("shared")
-        .assume_role_policy_document(trust.to_string());
-    create.send().await.unwrap();
+    world
+        .create_role("shared", json!({"Service": "lambda.amazonaws.com"}))
+        .await;
     let theirs = world.all("role");
     let mut file = file();
     file["managedNodeGroups"][0]["iam"] = json!({"instanceRoleName": "shared"});
@@ -151,6 +147,7 @@ async fn what_cannot_be_read_is_unknown_and_never_absent() {
         ("eks:DescribeCluster", "cluster"),
         ("eks:ListNodegroups", "node-group"),
         ("s3:GetObject", "record"),
+        ("ec2:DescribeInstanceTypes", "everything"),
     ];
     for (action, kind) in reads {
         world.sim.cloud.deny(action);
@@ -162,7 +159,9 @@ async fn what_cannot_be_read_is_unknown_and_never_absent() {
             [kind]
         );
         fails_saying(run.apply(&file()).await, &[action]);
-        fails_saying(run.destroy("demo").await, &[action]);
+        if kind != "everything" {
+            fails_saying(run.destroy("demo").await, &[action]);
+        }
         assert_eq!(run.process.writes(), 0);
         world.sim.cloud.allow_all();
     }

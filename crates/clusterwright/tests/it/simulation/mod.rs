@@ -5,6 +5,7 @@ mod crashes;
 mod create;
 mod destroy;
 mod drains;
+mod drift;
 mod edits;
 mod errors;
 mod leases;

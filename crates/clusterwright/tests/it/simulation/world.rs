@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use aws_config::SdkConfig;
+use aws_sdk_eks::types::builders::NodegroupScalingConfigBuilder as Sizes;
 use clusterwright_aws::Access;
 use clusterwright_engine::{Event, Events, Key};
 use clusterwright_lifecycle::{Approval, Failure, Input, Kept, PlanDocument, Session, Settings};
@@ -165,6 +166,34 @@ impl World {
 
     pub fn iam(&self) -> aws_sdk_iam::Client {
         aws_sdk_iam::Client::new(&self.config())
+    }
+
+    /// Resizes the group `general` through EKS, and waits for that to take effect.
+    pub async fn resize_by_hand(&self, edit: fn(Sizes) -> Sizes) {
+        let update = self
+            .eks()
+            .update_nodegroup_config()
+            .cluster_name("demo")
+            .nodegroup_name("general");
+        update
+            .scaling_config(edit(Sizes::default()).build())
+            .send()
+            .await
+            .unwrap();
+        pass(Duration::from_mins(5)).await;
+    }
+
+    /// Makes a role that has no policies, and returns its ARN.
+    pub async fn create_role(&self, name: &str, principal: Value) -> String {
+        let statement =
+            json!({"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": principal});
+        let trust = json!({"Version": "2012-10-17", "Statement": [statement]});
+        let create = self
+            .iam()
+            .create_role()
+            .role_name(name)
+            .assume_role_policy_document(trust.to_string());
+        create.send().await.unwrap().role.unwrap().arn
     }
 
     pub async fn lose_the_record(&self) {
