@@ -35,7 +35,7 @@ def install_python_packages() -> Path:
     python, installed = folder / "bin" / "python", folder / "requirements.txt"
     wanted = TOOLS / "requirements.txt"
     if not installed.exists() or installed.read_text() != wanted.read_text():
-        venv.create(folder, with_pip=True)
+        venv.create(folder, clear=True, symlinks=True, with_pip=True)
         run(python, "-m pip install --quiet --requirement", wanted)
         shutil.copy(wanted, installed)
     return python

@@ -21,7 +21,9 @@ pub use model::{
     Catalogue, Desired, Found, Graph, Handle, Id, Inputs, Inventory, Key, Owner, Ownership,
     Removal, Resource,
 };
-pub use plan::{Action, Change, Claims, Diff, Edits, FieldChange, Plan, Refusal, Scope, Unknown};
+pub use plan::{
+    Action, Asked, Change, Claims, Diff, Edits, FieldChange, Plan, Refusal, Scope, Unknown,
+};
 pub use record::{
     Document, FileStore, Holder, Host, Lease, LocalHost, Outcome, Record, Records, Revision,
     RevisionDetail, Store, Version,

@@ -1,10 +1,11 @@
 //! Connecting to the endpoint that the cloud reports. No kubeconfig is ever read for this.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
-use clusterwright_engine::{Error, Result};
+use clusterwright_engine::{Error, Pace, Result};
 use futures::future::BoxFuture;
 use http::{Request, Response, Uri};
 use kube::api::{Api, ListParams};
@@ -12,6 +13,8 @@ use kube::client::Body;
 use tower::BoxError;
 
 use crate::error::explain;
+
+const RESEND_LIMIT: Duration = Duration::from_secs(30);
 
 /// Gives a fresh bearer token for each request, so that none expires during a long wait.
 pub type Tokens = Arc<dyn Fn() -> BoxFuture<'static, Result<String>> + Send + Sync>;
@@ -60,6 +63,7 @@ impl Kubernetes {
             Route::Custom(transport) => addressed_to(url, Arc::clone(transport)),
             _ => over_network(configure(endpoint, &url, route).await?)?,
         };
+        let transport = resending(transport);
         let service = tower::service_fn(move |request: Request<Body>| {
             let (tokens, transport) = (Arc::clone(&tokens), Arc::clone(&transport));
             async move {
@@ -138,6 +142,26 @@ fn over_network(config: kube::Config) -> Result<Transport> {
             Ok(Response::from_parts(head, body.collect_bytes().await?))
         })
     }))
+}
+
+/// Resends a request whose connection broke, which is safe for every request made here. An endpoint
+/// that has never answered is taken to be closed, so that this is reported promptly.
+fn resending(transport: Transport) -> Transport {
+    let has_answered = Arc::new(AtomicBool::new(false));
+    Arc::new(move |request| {
+        let (transport, has_answered) = (Arc::clone(&transport), Arc::clone(&has_answered));
+        Box::pin(async move {
+            let pace = Pace::retrying();
+            loop {
+                let reply = transport(request.clone()).await;
+                let is_open = has_answered.fetch_or(reply.is_ok(), Ordering::Relaxed);
+                if reply.is_ok() || !is_open || pace.waited() >= RESEND_LIMIT {
+                    return reply;
+                }
+                pace.pause().await;
+            }
+        })
+    })
 }
 
 fn addressed_to(url: Uri, transport: Transport) -> Transport {

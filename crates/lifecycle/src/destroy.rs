@@ -42,11 +42,13 @@ impl Session {
             .cloned()
             .collect();
         if let Err(error) = teardown.ensure_network_can_go() {
+            plan.changes
+                .retain(|change| !teardown.must_keep(&change.kind));
             plan.warnings
-                .push(format!("The cluster will go, but {error}."));
+                .push(format!("Destroy cannot finish: {error}."));
         }
         Ok(Review {
-            is_settled: plan.changes.is_empty() && record.is_none(),
+            is_settled: teardown.inventory.keys().next().is_none() && record.is_none(),
             plan,
             warnings: Diagnostics::from_iter([]),
             home,

@@ -247,8 +247,13 @@ pub(crate) fn refused(refusals: &[Refusal], spec: Option<&Spec>) -> Failure {
         let field = field_behind(&spec?.cluster, &refusal.key, refusal.field.as_deref())?;
         Some(spec?.error_at(&field, refusal.message.clone(), refusal.remedy.clone()))
     });
-    match located.collect() {
-        Some(diagnostics) => Failure::File(diagnostics),
+    match located.collect::<Option<Vec<_>>>() {
+        Some(mut diagnostics) => {
+            // One edit, such as a new range, can upset many resources.
+            let mut fields = BTreeSet::new();
+            diagnostics.retain(|diagnostic| fields.insert(diagnostic.field.clone()));
+            Failure::File(diagnostics.into_iter().collect())
+        }
         None => Failure::merged(
             refusals
                 .iter()

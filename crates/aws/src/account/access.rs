@@ -1,15 +1,22 @@
 //! Credentials and endpoints.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use aws_config::profile::ProfileFileCredentialsProvider;
+use aws_config::provider_config::ProviderConfig;
 use aws_config::retry::RetryConfig;
 use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_credential_types::Credentials;
-use aws_credential_types::provider::SharedCredentialsProvider;
+use aws_credential_types::credential_fn::provide_credentials_fn;
+use aws_credential_types::provider::error::CredentialsError;
+use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider};
 use aws_smithy_async::rt::sleep::TokioSleep;
 use aws_smithy_async::time::SystemTimeSource;
 use clusterwright_k8s::Route;
+
+use super::error::root_cause;
 
 /// The way to AWS, and to the Kubernetes API of a cluster there.
 #[derive(Clone)]
@@ -20,13 +27,16 @@ pub struct Access {
 
 impl Access {
     /// Uses the SDK's standard chain for credentials, endpoints and, unless given, the region.
+    /// A profile that is named here is the only source of credentials.
     pub async fn standard(region: Option<&str>, profile: Option<&str>) -> Self {
         let mut loader = aws_config::defaults(BehaviorVersion::latest());
         if let Some(region) = region {
             loader = loader.region(Region::new(region.to_owned()));
         }
         if let Some(profile) = profile {
-            loader = loader.profile_name(profile);
+            loader = loader
+                .profile_name(profile)
+                .credentials_provider(credentials_of(profile, region));
         }
         Self::new(loader.load().await, Route::Network)
     }
@@ -74,4 +84,25 @@ impl Access {
         let retries = RetryConfig::standard().with_max_attempts(attempts);
         self.config.to_builder().retry_config(retries).build()
     }
+}
+
+/// The standard chain would prefer keys in the environment, which may be another account's.
+fn credentials_of(profile: &str, region: Option<&str>) -> impl ProvideCredentials + 'static {
+    let config = ProviderConfig::default().with_region(region.map(|it| Region::new(it.to_owned())));
+    let provider = ProfileFileCredentialsProvider::builder().configure(&config);
+    let (provider, profile) = (
+        Arc::new(provider.profile_name(profile).build()),
+        profile.to_owned(),
+    );
+    provide_credentials_fn(move || {
+        let (provider, profile) = (Arc::clone(&provider), profile.clone());
+        async move {
+            provider.provide_credentials().await.map_err(|error| {
+                CredentialsError::provider_error(format!(
+                    "profile {profile}: {}",
+                    root_cause(&error)
+                ))
+            })
+        }
+    })
 }

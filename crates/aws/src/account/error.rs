@@ -197,7 +197,7 @@ fn causes<'a>(
     std::iter::successors(Some(error), |error| (*error).source())
 }
 
-fn root_cause(error: &(dyn StdError + 'static)) -> String {
+pub(super) fn root_cause(error: &(dyn StdError + 'static)) -> String {
     causes(error).last().unwrap_or(error).to_string()
 }
 

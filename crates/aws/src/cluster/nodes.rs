@@ -97,14 +97,15 @@ impl<'a> Draft<'a> {
                 "Move some permissions to a policy in `attachPolicyARNs`.",
             );
         }
-        let essential =
-            roles::ESSENTIAL_NODE_POLICIES.map(|it| self.aws.partition.managed_policy(it));
-        for missing in essential.iter().filter(|arn| !role.attached.contains(*arn)) {
-            let message =
-                format!("this list takes the place of the default policies, and lacks {missing}");
+        let cni = self.aws.partition.managed_policy(roles::CNI_POLICY);
+        if !role.attached.contains(&cni) {
             let remedy =
                 "Add it, unless another policy grants the same. Nodes need it to become Ready.";
-            self.warn(&format!("{field}.attachPolicyARNs"), message, remedy);
+            self.warn(
+                &format!("{field}.attachPolicyARNs"),
+                format!("the role will lack {cni}"),
+                remedy,
+            );
         }
         Link::Ours(
             self.graph

@@ -11,11 +11,11 @@ use crate::iam::{Policy, RoleSpec};
 
 const NAME_LIMIT: usize = 64;
 
-/// Without these a node cannot join or run pods.
-pub(super) const ESSENTIAL_NODE_POLICIES: [&str; 2] =
-    ["AmazonEKSWorkerNodePolicy", "AmazonEKS_CNI_Policy"];
-const OTHER_NODE_POLICIES: [&str; 2] = [
+pub(super) const CNI_POLICY: &str = "AmazonEKS_CNI_Policy";
+const NODE_POLICIES: [&str; 4] = [
     "AmazonEC2ContainerRegistryPullOnly",
+    "AmazonEKSWorkerNodePolicy",
+    CNI_POLICY,
     "AmazonSSMManagedInstanceCore",
 ];
 
@@ -37,10 +37,7 @@ pub(super) fn for_nodes(aws: &Aws, group: &str, role: &ManagedRole, tags: Tags) 
     let partition = aws.partition;
     let mut attached = BTreeSet::from_iter(role.policy_arns.iter().cloned());
     if attached.is_empty() {
-        let defaults = ESSENTIAL_NODE_POLICIES
-            .into_iter()
-            .chain(OTHER_NODE_POLICIES);
-        attached.extend(defaults.map(|name| partition.managed_policy(name)));
+        attached.extend(NODE_POLICIES.map(|name| partition.managed_policy(name)));
     }
     let own = role
         .inline_policy

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use aws_sdk_eks::types::ClusterStatus;
 use clusterwright_engine::{
-    Catalogue, Error, Event, Events, Inventory, Pace, Resource, Result, Scope,
+    Catalogue, Error, Event, Events, Inventory, Key, Pace, Resource, Result, Scope,
 };
 use serde_json::{Value, json};
 
@@ -122,33 +122,31 @@ impl Teardown {
     /// departing nodes can leave more behind, so leftovers and what they block must wait. While
     /// others use the network, all of it stays.
     pub fn next_scope(&self) -> Scope {
-        let is_due = |kind: &&str| {
-            if self.cluster().is_some() {
-                COMPUTE.contains(kind) || WAY_OUT.contains(kind) && self.strangers.is_empty()
-            } else {
-                self.strangers.is_empty() || !(WAY_OUT.contains(kind) || FOUNDATION.contains(kind))
-            }
+        let is_due = |key: &&Key| {
+            let kind = key.kind.as_str();
+            let is_unblocked =
+                self.cluster().is_none() || COMPUTE.contains(&kind) || WAY_OUT.contains(&kind);
+            is_unblocked && !self.must_keep(kind)
         };
-        Scope::Keys(
-            self.inventory
-                .keys()
-                .filter(|key| is_due(&key.kind.as_str()))
-                .cloned()
-                .collect(),
-        )
+        Scope::Keys(self.inventory.keys().filter(is_due).cloned().collect())
+    }
+
+    /// Whether this kind is part of a network that others use.
+    pub fn must_keep(&self, kind: &str) -> bool {
+        !self.strangers.is_empty() && (WAY_OUT.contains(&kind) || FOUNDATION.contains(&kind))
     }
 
     /// Fails if the network has to stay, because others use it.
     pub fn ensure_network_can_go(&self) -> Result<()> {
-        let Some(first) = self.strangers.first() else {
+        if self.strangers.is_empty() {
             return Ok(());
-        };
-        let others = match self.strangers.len() - 1 {
-            0 => String::new(),
-            others => format!(" and {others} more"),
-        };
+        }
+        let mut named = self.strangers[..self.strangers.len().min(5)].join(", ");
+        if self.strangers.len() > 5 {
+            named += &format!(" and {} more", self.strangers.len() - 5);
+        }
         Err(Error::invalid(format!(
-            "the VPC, its routes and its gateways stay while they hold {first}{others}, \
+            "the VPC, its routes and its gateways stay while they hold {named}, \
              which neither Clusterwright nor the cluster made"
         ))
         .remedy("Delete or move that yourself, and run destroy again."))

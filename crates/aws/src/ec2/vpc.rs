@@ -6,8 +6,8 @@ use clusterwright_engine::{Desired, Diff, Edits, Found, Id, Resource, Result, St
 use clusterwright_spec::Tags;
 
 use super::tags;
+use crate::Aws;
 use crate::account::{Explain, every_item, gather, required};
-use crate::{Aws, leftovers};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Vpc {
@@ -74,18 +74,8 @@ impl Resource for Vpc {
     }
 
     async fn delete(&self, step: &Step<Aws>) -> Result<()> {
-        let aws = step.cloud();
-        match aws
-            .ec2
-            .delete_vpc()
-            .vpc_id(&self.id)
-            .send()
-            .await
-            .unless_gone()
-        {
-            Ok(_) => Ok(()),
-            Err(error) => Err(leftovers::blame_security_groups(aws, &self.id, error).await),
-        }
+        let delete = step.cloud().ec2.delete_vpc().vpc_id(&self.id);
+        delete.send().await.unless_gone().map(drop)
     }
 }
 

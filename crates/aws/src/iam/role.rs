@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use async_trait::async_trait;
 use aws_sdk_iam::types::{self, Tag};
-use clusterwright_engine::{Desired, Diff, Edits, Error, Fault, Found, Id, Resource, Result, Step};
+use clusterwright_engine::{
+    Asked, Desired, Diff, Edits, Error, Fault, Found, Id, Resource, Result, Step,
+};
 use clusterwright_spec::Tags;
 
 use super::Policy;
@@ -188,7 +190,9 @@ impl Desired for RoleSpec {
         diff.map("inlinePolicies", &self.inline, |role| &role.inline);
         diff.field("trustPolicy", &self.trust, |role| &role.trust);
         // A boundary that an administrator imposed is not ours to lift.
-        if diff.is_newly_asked("permissionsBoundary", &self.boundary) || self.boundary.is_some() {
+        if diff.ask("permissionsBoundary", &self.boundary) != Asked::AsBefore
+            || self.boundary.is_some()
+        {
             diff.field("permissionsBoundary", &self.boundary, |role| &role.boundary);
         }
         diff.map("tags", &self.tags, |role| &role.tags);

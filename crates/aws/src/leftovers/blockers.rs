@@ -8,15 +8,26 @@ use crate::Aws;
 use crate::account::{CLUSTER_TAG, Explain};
 use crate::ec2::{Subnet, Vpc, filter, tags};
 
-/// What others run in the cluster's own VPC, and would lose its way out with the NAT gateways.
+/// What others keep in the cluster's own VPC. It blocks the VPC's deletion, and may need its routes.
 pub(crate) async fn strangers(aws: &Aws, vpc: &Id<Vpc>) -> Result<Vec<String>> {
-    let (subnets, interfaces) = futures::try_join!(
+    let (groups, subnets, interfaces) = futures::try_join!(
+        SecurityGroup::matching(aws, vpc.as_str()),
         Subnet::matching(aws, filter("vpc-id", [vpc])),
         NetworkInterface::matching(aws, vec![filter("vpc-id", [vpc])]),
     )?;
     let subnets = (subnets.iter())
         .filter(|subnet| subnet.tags.get(CLUSTER_TAG) != Some(&aws.cluster))
         .map(|subnet| format!("the subnet {}", subnet.id));
+    let groups = (groups.iter())
+        .filter(|it| {
+            it.group_name() != Some("default") && !is_made_by_cluster(aws, &tags::read(it.tags()))
+        })
+        .map(|group| {
+            format!(
+                "the security group {}",
+                group.group_id().unwrap_or_default()
+            )
+        });
     // The interfaces of gateways and balancers outlive their owners, so they prove nothing.
     let is_stranger = |interface: &&types::NetworkInterface| {
         let description = interface.description().unwrap_or_default();
@@ -28,6 +39,7 @@ pub(crate) async fn strangers(aws: &Aws, vpc: &Id<Vpc>) -> Result<Vec<String>> {
     };
     Ok(subnets
         .chain(interfaces.iter().filter(is_stranger).map(describe))
+        .chain(groups)
         .collect())
 }
 
@@ -62,19 +74,6 @@ pub(crate) async fn blame_interfaces<R>(
         .remedy("Delete what that interface belongs to, and run the command again.");
     }
     blame
-}
-
-/// Explains a conflict by the security groups that others have made in the VPC.
-pub(crate) async fn blame_security_groups(aws: &Aws, vpc: &Id<Vpc>, error: Error) -> Error {
-    if error.fault != Fault::Conflict {
-        return error;
-    }
-    let groups = SecurityGroup::matching(aws, vpc.as_str()).await;
-    let mut theirs = groups.iter().flatten().filter(|group| {
-        group.group_name() != Some("default") && !is_made_by_cluster(aws, &tags::read(group.tags()))
-    });
-    let id = theirs.next().and_then(|group| group.group_id());
-    id.map_or(error, |id| foreign(&format!("the security group {id}")))
 }
 
 pub(super) fn foreign(culprit: &str) -> Error {

@@ -9,7 +9,7 @@ mod network_interface;
 mod security_group;
 mod tenant;
 
-pub(crate) use blockers::{blame_interfaces, blame_security_groups, strangers};
+pub(crate) use blockers::{blame_interfaces, strangers};
 pub(crate) use classic_balancer::ClassicBalancer;
 use clusterwright_engine::{Found, Ownership, Resource};
 use clusterwright_spec::Tags;

@@ -108,7 +108,7 @@ async fn update_kubeconfig(
     Ok(())
 }
 
-fn read_saved(path: &Path) -> Result<SavedPlan, Error> {
+pub(super) fn read_saved(path: &Path) -> Result<SavedPlan, Error> {
     let mut bytes = Vec::new();
     std::fs::File::open(path)
         .and_then(|file| file.take(SAVED_PLAN_LIMIT).read_to_end(&mut bytes))

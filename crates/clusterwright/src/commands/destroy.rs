@@ -25,7 +25,7 @@ pub(super) async fn run(Destroy { run, inspect }: &Destroy) -> Result<(), Failur
     review.ensure_actionable()?;
     let (plan, format) = (&review.plan, inspect.output.format);
     let whereabouts = output::plan::whereabouts(plan);
-    if !plan.changes.is_empty() {
+    if !(plan.changes.is_empty() && plan.warnings.is_empty()) {
         output::preview(format, &output::plan::render(plan, false))?;
         if !run.yes {
             prompt::confirm(
@@ -43,15 +43,17 @@ pub(super) async fn run(Destroy { run, inspect }: &Destroy) -> Result<(), Failur
     let started = Instant::now();
     let kept = session.destroy(&review).await;
     connection.progress.finish();
-    let kept = kept?;
 
     let forget = |endpoint| {
         let entry = kubeconfig::entry(&inspect.cloud, session, endpoint)?;
         kubeconfig::file(run.kubeconfig.as_deref())?.remove(&entry)
     };
-    if let Some(Err(error)) = endpoint.map(forget) {
+    // A run that failed later on must do this too, since the next one will not know the endpoint.
+    let is_gone = kept.is_ok() || session.endpoint().await == Ok(None);
+    if let Some(Err(error)) = endpoint.filter(|_| is_gone).map(forget) {
         output::failure::warn(&format!("The cluster is still in the kubeconfig: {error}"));
     }
+    let kept = kept?;
     Ok(output::result(
         format,
         &Destroyed { plan, kept: &kept },

@@ -3,10 +3,11 @@ use std::path::Path;
 use clusterwright_engine::Error;
 use clusterwright_k8s::{Endpoint, Kubeconfig, KubeconfigEntry};
 use clusterwright_lifecycle::{Failure, Session};
+use clusterwright_sandbox::aws::ACCESS_KEY_ID;
 use serde_json::json;
 
 use crate::arguments::{Cloud, WriteKubeconfig};
-use crate::{connection, output};
+use crate::output;
 
 pub(super) async fn run(
     WriteKubeconfig {
@@ -47,7 +48,9 @@ pub(super) fn entry(
     endpoint: Endpoint,
 ) -> Result<KubeconfigEntry, Error> {
     let (name, region) = (session.cluster(), session.region());
-    let is_rehearsal = cloud.sandbox || endpoint.url.starts_with("https://127.0.0.1:");
+    let is_rehearsal = cloud.sandbox
+        || cloud.profile.is_none()
+            && std::env::var("AWS_ACCESS_KEY_ID").is_ok_and(|it| it == ACCESS_KEY_ID);
     let cluster = format!(
         "{name}.{region}.{}",
         if is_rehearsal { "sandbox" } else { "eksctl.io" }
@@ -59,12 +62,8 @@ pub(super) fn entry(
 
     let mut arguments = Vec::from(["token", "--name", name, "--region", region].map(str::to_owned));
     let mut environment = Vec::new();
-    if cloud.sandbox {
+    if is_rehearsal {
         arguments.push("--sandbox".to_owned());
-        environment.push((
-            "CLUSTERWRIGHT_HOME".to_owned(),
-            connection::home()?.display().to_string(),
-        ));
     } else if let Some(profile) = &cloud.profile {
         arguments.extend(["--profile".to_owned(), profile.clone()]);
     } else if let Ok(profile) = std::env::var("AWS_PROFILE") {

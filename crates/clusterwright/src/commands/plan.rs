@@ -13,6 +13,11 @@ const HAS_CHANGES: u8 = 2;
 
 pub(super) async fn run(arguments: &Plan) -> Result<ExitCode, Failure> {
     let input = arguments.files.load()?;
+    let is_occupied = |path: &&Path| path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0);
+    if let Some(path) = arguments.out.as_deref().filter(is_occupied) {
+        super::apply::read_saved(path)
+            .map_err(|it| it.remedy("--out overwrites only a saved plan. Name another file."))?;
+    }
     let connection = arguments
         .cloud
         .connect(&(&input).into(), Settings::default())

@@ -1,5 +1,7 @@
+use clusterwright_aws::Access;
 use clusterwright_engine::Error;
 use clusterwright_lifecycle::Failure;
+use clusterwright_sandbox::aws::{ACCESS_KEY_ID, SECRET_ACCESS_KEY};
 use serde_json::json;
 
 use crate::arguments::Inspect;
@@ -14,12 +16,17 @@ pub(super) async fn run(arguments: &Inspect) -> Result<(), Failure> {
             .connect(&cluster, Default::default())
             .await?;
     }
-    let token = arguments
-        .cloud
-        .access(&cluster)
-        .await?
-        .token(&cluster.name)
-        .await?;
+    let access = match &cluster.region {
+        // Signing needs no sandbox, and kubectl must not start one.
+        Some(region) if arguments.cloud.sandbox => Access::fixed(
+            region,
+            "http://127.0.0.1:9",
+            ACCESS_KEY_ID,
+            SECRET_ACCESS_KEY,
+        ),
+        _ => arguments.cloud.access(&cluster).await?,
+    };
+    let token = access.token(&cluster.name).await?;
     let expires =
         jiff::Timestamp::try_from(token.expires).map_err(|it| Error::invalid(it.to_string()))?;
     let credential = json!({

@@ -101,9 +101,10 @@ impl Display {
         let (Some(screen), Some(footer)) = (&self.screen, &self.footer) else {
             return self.line(&format!("  {key:KEY_WIDTH$} {verb}"));
         };
+        let width = KEY_WIDTH.min(usize::from(console::Term::stderr().size().1) / 3);
         let spinner = bar("{spinner:.cyan} {prefix} {elapsed:>4.dim} {wide_msg}");
         let spinner = spinner
-            .with_prefix(format!("{key:KEY_WIDTH$}"))
+            .with_prefix(format!("{key:width$}"))
             .with_message(verb);
         let spinner = screen.insert_before(footer, spinner);
         spinner.enable_steady_tick(Duration::from_millis(120));

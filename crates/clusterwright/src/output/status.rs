@@ -15,7 +15,10 @@ pub(crate) fn render(status: &Status) -> String {
         ..
     } = status;
     let verdict = match &status.health {
-        Some(health) if health.healthy => style("healthy").green(),
+        Some(health) if health.healthy && status.drift.as_ref().is_some_and(Vec::is_empty) => {
+            style("healthy").green()
+        }
+        Some(health) if health.healthy => style("running, but see its drift").yellow(),
         Some(_) => style("needs a look").yellow(),
         None => style("has no control plane").yellow(),
     };

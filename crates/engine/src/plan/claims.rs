@@ -1,6 +1,6 @@
 //! Which parts of a shared field are ours.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
@@ -12,16 +12,20 @@ use serde::{Deserialize, Serialize};
 /// nothing.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Claims(BTreeMap<String, BTreeSet<String>>);
+pub struct Claims(BTreeMap<String, Vec<String>>);
 
 impl Claims {
+    /// Oldest first.
     pub(crate) fn of(&self, field: &str) -> impl Iterator<Item = &String> {
         self.0.get(field).into_iter().flatten()
     }
 
     pub(crate) fn add(&mut self, field: &str, entry: impl Into<String>) {
         let entries = self.0.entry(field.to_owned()).or_default();
-        entries.insert(entry.into());
+        let entry = entry.into();
+        if !entries.contains(&entry) {
+            entries.push(entry);
+        }
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {

@@ -15,6 +15,17 @@ pub struct Diff<'a, R> {
     found: Difference,
 }
 
+/// How what a file asks for compares with the last file that was applied in full.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Asked {
+    /// The same, or there is no record to tell.
+    AsBefore,
+    /// Something else.
+    Anew,
+    /// The same, after a run that asked for something else and did not finish.
+    Again,
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Difference {
     pub(crate) fields: Vec<FieldChange>,
@@ -121,13 +132,17 @@ impl<'a, R> Diff<'a, R> {
             }));
     }
 
-    /// For a value that someone else owns once it is written: whether the file now asks for
-    /// something other than it did. With no record of the earlier file, it does not.
-    pub fn is_newly_asked(&mut self, field: &str, asked: impl Serialize) -> bool {
+    /// For a value that someone else owns once it is written: how the file's wish has changed.
+    pub fn ask(&mut self, field: &str, asked: impl Serialize) -> Asked {
         let asked = json!(asked).to_string();
-        let changed = self.claimed.of(field).any(|earlier| *earlier != asked);
+        let mut earlier = self.claimed.of(field);
+        let answer = match earlier.next() {
+            Some(applied) if *applied != asked => Asked::Anew,
+            _ if earlier.next().is_some() => Asked::Again,
+            _ => Asked::AsBefore,
+        };
         self.found.claims.add(field, asked);
-        changed
+        answer
     }
 
     /// The cloud is still working on the resource, and the update is to wait for it.

@@ -9,8 +9,8 @@ mod scope;
 
 pub use change::{Action, Change, Edits, FieldChange};
 pub use claims::Claims;
-pub use diff::Diff;
 pub(crate) use diff::Difference;
+pub use diff::{Asked, Diff};
 pub(crate) use planner::{Job, Work};
 pub use planner::{Plan, Refusal, Unknown};
 pub use scope::Scope;

@@ -171,7 +171,14 @@ impl<C: Send + Sync + 'static> Plan<C> {
         if let Some((reason, remedy)) = difference.refusal.take() {
             self.refuse(key, format!("{key} {reason}"), remedy);
         }
-        for (change, remedy) in difference.fixed.drain(..) {
+        for (change, mut remedy) in difference.fixed.drain(..) {
+            if change.is_pending() {
+                remedy = format!(
+                    "If the file is as it was, {} has been deleted or has lost its clusterwright.io tags, \
+                     which you can copy from another resource. Otherwise: {remedy}",
+                    change.before
+                );
+            }
             self.refusals.push(Refusal {
                 key: key.clone(),
                 message: format!(

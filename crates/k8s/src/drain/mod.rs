@@ -168,9 +168,9 @@ impl Drain<'_> {
         let reason = causes
             .next()
             .map_or(&refusal.message, |cause| &cause.message);
+        let (reason, pod) = (reason.trim_end_matches('.'), full_name(pod));
         Ok(Some(format!(
-            "pod {} cannot go yet. {reason}",
-            full_name(pod)
+            "{reason}, so pod {pod} stays unless --force is given"
         )))
     }
 }

@@ -64,6 +64,10 @@ impl Audit<'_> {
         if !refused && value.is_set() && !value.was_asked_for() && !is_default(value, schema) {
             let remedy = match schema.text() {
                 Some(default) => format!("remove it, or set it to `{default}`"),
+                None if key.path() == "nodeGroups" => {
+                    "move the groups to `managedNodeGroups`, which takes most of the same fields"
+                        .to_owned()
+                }
                 None => "remove it; Clusterwright refuses a field rather than ignore it".to_owned(),
             };
             key.error("is not supported yet", remedy);

@@ -123,7 +123,11 @@ impl NodeGroup {
 
     pub(crate) fn failure(&self) -> Error {
         Error::invalid(format!("it is {}: {}", self.status, self.issues.join("; ")))
-            .remedy("Remove the cause, and run the command again.")
+            .remedy(match self.status {
+Status::CreateFailed => "Nodes need a route to the internet, an endpoint that admits them, and the node \
+                 policies on their role. Once that is so, apply again to have the group remade.",
+_ => "Remove the cause, and run the command again.",
+})
     }
 }
 
@@ -156,7 +160,10 @@ impl Resource for NodeGroup {
     fn removal(&self) -> Removal {
         match self.desired {
             0 => Removal::Plain,
-            nodes => Removal::Noted(format!("removes {}", count_nodes(nodes))),
+            nodes => Removal::Noted(format!(
+                "removes {}, after a drain unless the whole cluster goes",
+                count_nodes(nodes)
+            )),
         }
     }
 

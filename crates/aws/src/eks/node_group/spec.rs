@@ -8,7 +8,7 @@ use aws_sdk_eks::types::{
     CapacityTypes, LaunchTemplateSpecification, NodegroupScalingConfig, NodegroupStatus,
     UpdateLabelsPayload, UpdateTaintsPayload,
 };
-use clusterwright_engine::{Desired, Diff, Edits, Error, Id, Result, Step};
+use clusterwright_engine::{Asked, Desired, Diff, Edits, Error, Id, Result, Step};
 use clusterwright_spec::{MaxUnavailable, Sizes, Tags, Taint};
 
 use super::live::count_nodes;
@@ -42,8 +42,8 @@ impl Desired for NodeGroupSpec {
     type Resource = NodeGroup;
 
     fn diff<'a>(&'a self, diff: &mut Diff<'a, NodeGroup>) {
-        let remedy = "EKS fixes this when it creates a group. Give the group a new name as well: \
-                      the new group is then made before the old one is drained and deleted.";
+        let remedy = "EKS cannot change this in an existing group. Rename the group in the file: \
+                      the new one is then made before the old one is drained and deleted.";
         diff.fixed(
             "instanceTypes",
             &self.instance_types,
@@ -71,7 +71,7 @@ impl Desired for NodeGroupSpec {
         let limit = self
             .max_unavailable
             .map(|it| Unavailability::or_default(Some(it)));
-        if diff.is_newly_asked("maxUnavailable", limit) || limit.is_some() {
+        if diff.ask("maxUnavailable", limit) != Asked::AsBefore || limit.is_some() {
             let limit = Unavailability::or_default(self.max_unavailable);
             diff.field("maxUnavailable", limit, |group| group.unavailability);
         }
@@ -191,11 +191,13 @@ impl NodeGroupSpec {
     /// when the new bounds exclude it.
     fn diff_sizes(&self, diff: &mut Diff<'_, NodeGroup>) {
         let Sizes { min, max, desired } = self.sizes;
-        let is_newly_asked = diff.is_newly_asked("desiredCapacity", desired);
+        let asked = diff.ask("desiredCapacity", desired);
         let live = diff.live().map(|group| group.desired);
-        let size = match (live, desired) {
-            (Some(live), stated) if stated.is_none() || !is_newly_asked => live.clamp(min, max),
-            _ => desired.unwrap_or(min),
+        let size = match (live, desired, asked) {
+            (None, ..) | (_, Some(_), Asked::Anew) => desired.unwrap_or(min),
+            // Taking an edit back restores the nodes that it removed, and removes none.
+            (Some(live), Some(desired), Asked::Again) => live.clamp(desired, max),
+            (Some(live), ..) => live.clamp(min, max),
         };
         diff.field("desiredCapacity", size, |group| group.desired);
         diff.field("minSize", min, |group| group.min);

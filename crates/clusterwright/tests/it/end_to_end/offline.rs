@@ -1,5 +1,7 @@
 //! What needs no cluster.
 
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde_json::{Value, json};
 
 use super::shell::{Ran, Shell};
@@ -109,6 +111,14 @@ fn a_plan_reads_well_and_nothing_is_applied_unasked() {
     );
 
     shell
+        .run("plan --sandbox -f eks.yaml --out eks.yaml")
+        .fails_saying(&["is no saved plan"]);
+    for _new_and_overwritten in 0..2 {
+        shell
+            .run("plan --sandbox -f eks.yaml --out saved.json")
+            .ok();
+    }
+    shell
         .feed("apply --sandbox -f eks.yaml", b"yes\n")
         .fails_saying(&["no terminal", "--yes"]);
     shell
@@ -121,4 +131,36 @@ fn a_plan_reads_well_and_nothing_is_applied_unasked() {
             .contains("nothing to destroy")
     );
     assert_eq!(shell.writes(), [""; 0]);
+}
+
+#[test]
+fn a_named_profile_outranks_keys_in_the_environment() {
+    let shell = Shell::new();
+    std::fs::create_dir(shell.path(".aws")).unwrap();
+    let profile = "[work]\naws_access_key_id = fromprofile\naws_secret_access_key = dummy\n";
+    std::fs::write(shell.path(".aws/credentials"), profile).unwrap();
+    let run = |arguments: &str| {
+        let keys = [
+            ("AWS_ACCESS_KEY_ID", "fromenvironment"),
+            ("AWS_SECRET_ACCESS_KEY", "dummy"),
+        ];
+        Ran::of(shell.command(arguments).envs(keys))
+    };
+    let token = run("token -f eks.yaml --profile work").json()["status"]["token"].take();
+    let url = URL_SAFE_NO_PAD
+        .decode(&token.as_str().unwrap()["k8s-aws-v1.".len()..])
+        .unwrap();
+    assert!(
+        String::from_utf8(url)
+            .unwrap()
+            .contains("Credential=fromprofile")
+    );
+    run("destroy -f eks.yaml --yes --profile nope").fails_saying(&["profile nope"]);
+}
+
+#[test]
+fn kubectl_does_not_wake_a_stopped_sandbox() {
+    let shell = Shell::new();
+    shell.run("token --sandbox -f eks.yaml").ok();
+    shell.run("sandbox calls").fails_saying(&["not running"]);
 }

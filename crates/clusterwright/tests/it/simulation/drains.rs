@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use clusterwright_engine::Event;
 use clusterwright_k8s::Budgets;
+use clusterwright_testbed::Mishap;
 use serde_json::{Value, json};
 
 use super::world::{Run, World, fails_saying, file, group, pass};
@@ -234,4 +235,23 @@ async fn a_shrink_does_not_chase_an_autoscaler() {
             .count(),
         1
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_shrink_survives_the_loss_of_any_reply() {
+    let world = World::with(&sized(2)).await;
+    for write in 0.. {
+        let run = world.run();
+        run.process.befall(write, Mishap::LostReply);
+        run.apply(&sized(1)).await.unwrap();
+        assert_eq!(
+            world.get("node-group/general").detail["scalingConfig"]["desiredSize"],
+            1
+        );
+        world.apply(&sized(2)).await;
+        if write >= run.process.writes() {
+            break;
+        }
+    }
+    assert_eq!(world.sim.kubernetes.pods_lost("demo"), [""; 0]);
 }

@@ -6,7 +6,7 @@ use aws_sdk_ec2::types::{AttributeBooleanValue, Tag};
 use aws_sdk_eks::types::{UpdateLabelsPayload, VpcConfigRequest};
 use serde_json::{Value, json};
 
-use super::world::{World, file, pass};
+use super::world::{World, fails_saying, file, pass};
 
 #[tokio::test(start_paused = true)]
 async fn changes_by_hand_to_our_fields_are_repaired() {
@@ -186,4 +186,36 @@ async fn an_autoscaler_owns_the_size_until_the_file_changes_it() {
         ["update node-group/general desiredCapacity minSize"]
     );
     assert_eq!(size(), 5);
+}
+
+#[tokio::test(start_paused = true)]
+async fn taking_back_a_size_that_failed_leaves_the_autoscalers() {
+    let world = World::with(&file()).await;
+    world.resize_by_hand(|sizes| sizes.desired_size(4)).await;
+    let mut edited = file();
+    edited["managedNodeGroups"][0]["desiredCapacity"] = json!(3);
+    world.sim.cloud.deny("eks:TagResource");
+    assert!(world.run().apply(&edited).await.is_err());
+    world.sim.cloud.allow_all();
+    assert_eq!(
+        world.plan(&edited).await,
+        ["update node-group/general desiredCapacity"]
+    );
+    assert_eq!(world.plan(&file()).await, [""; 0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_resource_that_lost_its_tags_is_named_once() {
+    let world = World::with(&file()).await;
+    let vpc = world.get("vpc/main").id;
+    let untag = world.ec2().delete_tags().resources(&vpc);
+    untag
+        .tags(Tag::builder().key("clusterwright.io/key").build())
+        .send()
+        .await
+        .unwrap();
+    fails_saying(
+        world.run().plan(&file()).await,
+        &[&vpc, "has lost its clusterwright.io tags"],
+    );
 }

@@ -253,7 +253,7 @@ async fn what_cannot_change_is_refused_at_its_line_before_any_write() {
         ),
         (
             |it| it["managedNodeGroups"][0]["instanceType"] = json!("c5.large"),
-            ["new name", "\"instanceType\""],
+            ["Rename the group", "\"instanceType\""],
         ),
         (
             |it| it["managedNodeGroups"][0]["privateNetworking"] = json!(false),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
+use std::time::SystemTime;
 
 use bytes::Bytes;
 use http::{Request, StatusCode};
@@ -9,12 +10,12 @@ use serde_json::json;
 
 use super::configuration::{Configuration, TAGS};
 use super::object::Object;
-use super::{Answer, empty, find};
+use super::{Answer, document, empty, find};
 use crate::aws::inventory::Item;
 use crate::aws::service::Operation;
 use crate::aws::tags::{Tags, is_name};
 use crate::aws::world::Scope;
-use crate::wire::{Fault, Params};
+use crate::wire::{Fault, Params, Protocol};
 
 pub(super) const OPERATIONS: &[Operation] = &[
     Operation::http(
@@ -25,11 +26,13 @@ pub(super) const OPERATIONS: &[Operation] = &[
         create,
     ),
     Operation::http("HeadBucket", "HEAD /bucket", "", head).allowed_by("ListBucket"),
+    Operation::http("ListBuckets", "GET /", "", list).allowed_by("ListAllMyBuckets"),
     Operation::http("DeleteBucket", "DELETE /bucket", "", delete),
 ];
 
 pub(super) struct Bucket {
     pub(super) region: &'static str,
+    created: SystemTime,
     pub(super) configuration: Configuration,
     pub(super) objects: BTreeMap<String, Object>,
     /// Whether anything was written under versioning. Versions cannot be read or deleted here,
@@ -111,11 +114,22 @@ fn create(scope: &mut Scope, params: Params, _: &Request<Bytes>) -> Answer {
                 configuration: Configuration::new(tags),
                 objects: BTreeMap::new(),
                 has_versions: false,
+                created: scope.now,
             };
             scope.s3.buckets.insert(name.to_owned(), bucket);
         }
     }
     empty(StatusCode::OK)
+}
+
+fn list(scope: &mut Scope, _: Params, _: &Request<Bytes>) -> Answer {
+    let buckets = scope.s3.buckets.iter().map(
+        |(name, bucket)| json!({"Name": name, "CreationDate": Protocol::iso_time(bucket.created)}),
+    );
+    document(
+        "ListAllMyBucketsResult",
+        json!({"Buckets": {"Bucket": Vec::from_iter(buckets)}}),
+    )
 }
 
 fn head(scope: &mut Scope, params: Params, _: &Request<Bytes>) -> Answer {

@@ -25,6 +25,8 @@ pub(super) async fn buckets_follow_their_region(aws: Client) {
         .fails("BucketAlreadyOwnedByYou");
     (0..2).for_each(|_| virginia.s3("PUT /east/", &[], "").ok());
 
+    assert_eq!(aws.s3("GET /", &[], "").raw.matches("<Bucket>").count(), 2);
+
     let redirect = virginia.s3("HEAD /store", &[], "");
     assert_eq!(
         (
