@@ -65,11 +65,11 @@ pub(super) async fn shrink(
             .min(aim as usize)
             .saturating_sub(size as usize);
         if excess == 0 {
-            abandon(aws, group).await?;
+            end_drain(aws, &kubernetes, group, &instances, nodes).await?;
             return group.settle(aws).await;
         }
         if excess > allowance {
-            abandon(aws, group).await?;
+            end_drain(aws, &kubernetes, group, &instances, nodes).await?;
             return Err(Error::invalid(format!("something has raised its size to {aim} since the plan was made"))
                 .remedy("If an autoscaler needs these nodes, raise the sizes in the file. Otherwise run the command again."));
         }
@@ -100,11 +100,22 @@ pub(super) async fn shrink(
     }
 }
 
-/// Ends a drain, and returns to service the nodes that it cordoned and that are staying.
+/// Undoes a drain that is no longer wanted.
 pub(super) async fn abandon(aws: &Aws, group: &mut NodeGroup) -> Result<()> {
     let kubernetes = aws.kubernetes().await?;
     let (_, instances) = machines::read(aws, group).await?;
-    let mut nodes = nodes_of(&kubernetes, group).await?;
+    let nodes = nodes_of(&kubernetes, group).await?;
+    end_drain(aws, &kubernetes, group, &instances, nodes).await
+}
+
+/// Ends a drain, and returns to service the nodes that it cordoned and that are staying.
+async fn end_drain(
+    aws: &Aws,
+    kubernetes: &Kubernetes,
+    group: &mut NodeGroup,
+    instances: &[Instance],
+    mut nodes: Vec<Node>,
+) -> Result<()> {
     nodes.retain(|node| instances.iter().any(|it| it.id == node.machine));
     kubernetes.uncordon(&nodes).await?;
     let untag = aws
