@@ -70,6 +70,8 @@ def main() -> None:
     os.environ.setdefault("CLUSTERWRIGHT_TOOLS", str(CACHE / "tools"))
     os.environ["CLUSTERWRIGHT_TEST_PYTHON"] = str(python)
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+    # A shared target folder may hold tests that were built in another checkout.
+    os.environ["INSTA_WORKSPACE_ROOT"] = str(TOOLS.parent)
 
     run("cargo", "fmt --all --check")
     lint_shell_scripts()
