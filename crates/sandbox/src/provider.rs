@@ -194,6 +194,8 @@ pub struct Machine {
     pub max_pods: u32,
     /// False until the cluster's pod network works on it.
     pub ready: bool,
+    /// Such as `v1.34.3`, or `v1.34.1-eks-113cf36`.
+    pub kubelet_version: String,
     /// Set in a self-managed cluster, where a Node outlasts its machine.
     pub own_kubelet: Option<OwnKubelet>,
 }
@@ -203,13 +205,14 @@ pub struct Machine {
 pub struct OwnKubelet {
     /// Differs each time that a machine of this name starts.
     pub boot: String,
-    /// Such as `v1.34.3`.
-    pub version: String,
     /// Whether its heartbeats arrive.
     pub is_heard: bool,
 }
 
 impl Machine {
+    /// What follows the version of a kubelet that EKS has built.
+    pub(crate) const EKS_BUILD: &str = "-eks-113cf36";
+
     /// Tells its kubelet from every other. Each registers once.
     pub(crate) fn identity(&self) -> (&str, Option<&str>) {
         (

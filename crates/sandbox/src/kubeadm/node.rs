@@ -146,9 +146,9 @@ fn describe(machine: &Machine, node: &Node) -> provider::Machine {
         memory_mib: instance.memory_mib,
         max_pods: MAX_PODS,
         ready: node.problem.is_none(),
+        kubelet_version: header.kubelet_version(),
         own_kubelet: Some(OwnKubelet {
             boot: format!("{}/{}", instance.id, machine.restarts),
-            version: header.kubelet_version(),
             is_heard: node.is_heard,
         }),
     }

@@ -47,8 +47,9 @@ pub(super) fn is_node(node: &Value) -> bool {
     node["metadata"]["labels"][COMPUTE_TYPE] == "fargate"
 }
 
-/// A machine with room for one pod. `serial` picks its address and name.
-pub(super) fn machine(profile: &FargateProfile, serial: u32) -> Machine {
+/// A machine with room for one pod. `serial` picks its address and name, and `version` is the control
+/// plane's, such as `v1.34.3`.
+pub(super) fn machine(profile: &FargateProfile, serial: u32, version: &str) -> Machine {
     let address = Ipv4Addr::from_bits(FIRST_ADDRESS.to_bits() + serial).to_string();
     let host = format!("ip-{}", address.replace('.', "-"));
     let node_name = format!("fargate-{host}.{}.compute.internal", profile.region);
@@ -66,6 +67,7 @@ pub(super) fn machine(profile: &FargateProfile, serial: u32) -> Machine {
         memory_mib: 4096,
         max_pods: 1,
         ready: true,
+        kubelet_version: format!("{version}{}", Machine::EKS_BUILD),
         own_kubelet: None,
     }
 }

@@ -17,13 +17,8 @@ const STANDARD_LABELS: [&str; 3] = [
     "node.kubernetes.io/instance-type",
 ];
 
-/// The Node that `machine` registers. `version` is the kubelet's, such as `v1.34.3`, unless the
-/// machine has its own.
-pub(super) fn node(machine: &Machine, version: &str, now: &str) -> Value {
-    let version = machine
-        .own_kubelet
-        .as_ref()
-        .map_or(version, |it| &it.version);
+/// The Node that `machine` registers.
+pub(super) fn node(machine: &Machine, now: &str) -> Value {
     let label = |key: &str, default| machine.labels.get(key).map_or(default, String::as_str);
     let hostname = label("kubernetes.io/hostname", &machine.node_name);
     let system = label("kubernetes.io/os", "linux");
@@ -60,7 +55,7 @@ pub(super) fn node(machine: &Machine, version: &str, now: &str) -> Value {
             ],
             "conditions": [ready_condition(machine.readiness(), now)],
             "nodeInfo": {
-                "kubeletVersion": version,
+                "kubeletVersion": machine.kubelet_version,
                 "operatingSystem": system,
                 "architecture": architecture,
                 "osImage": "Clusterwright sandbox",

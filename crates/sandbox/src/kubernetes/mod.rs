@@ -9,6 +9,7 @@ mod aws_auth;
 mod balancer;
 mod behaviour;
 mod cni;
+mod containers;
 mod ebs;
 mod fargate;
 mod fields;

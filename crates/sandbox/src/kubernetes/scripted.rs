@@ -75,6 +75,7 @@ pub(super) fn machine(number: u8) -> Machine {
         memory_mib: 8192,
         max_pods: 29,
         ready: true,
+        kubelet_version: "v1.34.1".into(),
         own_kubelet: None,
     }
 }
@@ -116,6 +117,20 @@ pub(super) fn workload(kind: &str, name: &str, replicas: u32, pod: Value) -> Val
             "template": template,
         },
     })
+}
+
+/// A Job that tries once. `pod` is as for a [`workload`].
+pub(super) fn job(name: &str, pod: Value) -> Value {
+    let mut job = workload("Job", name, 1, pod);
+    job["apiVersion"] = json!("batch/v1");
+    job["spec"] = json!({"backoffLimit": 0, "template": job["spec"]["template"]});
+    job["spec"]["template"]["spec"]["restartPolicy"] = json!("Never");
+    job
+}
+
+/// The patch that makes a workload's pods crash.
+pub(super) fn crashing(log: &str) -> Value {
+    json!({"metadata": {"annotations": {"sandbox.clusterwright.io/crash": log}}})
 }
 
 /// A StatefulSet with a claim of this storage class for each pod.

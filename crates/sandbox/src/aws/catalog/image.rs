@@ -6,6 +6,7 @@ use jiff::ToSpan;
 use jiff::civil::{Date, date};
 
 use super::{Region, VERSIONS};
+use crate::provider::Machine;
 
 /// The number of the newest release when a cloud starts. Earlier ones exist too.
 pub(in crate::aws) const CURRENT_RELEASE: u16 = 2;
@@ -246,6 +247,14 @@ impl PublicImage {
     /// The minor version of its kubelet, such as `1.34`.
     pub(in crate::aws) fn kubernetes(self) -> &'static str {
         minor_version(self.line().patch)
+    }
+
+    /// As its Node reports it. Canonical builds its own kubelets.
+    pub(in crate::aws) fn kubelet_version(self) -> String {
+        match self.line().family {
+            Family::Ubuntu => format!("v{}", self.line().patch),
+            _ => format!("v{}{}", self.line().patch, Machine::EKS_BUILD),
+        }
     }
 
     pub(in crate::aws) fn date(self) -> Date {

@@ -4,6 +4,7 @@ use super::cluster::Cluster;
 use super::node_group::NodeGroup;
 use super::{admission, admission_cni};
 use crate::aws::boot::{Kubelet, Taint};
+use crate::aws::catalog::PublicImage;
 use crate::aws::ec2::instance::{Instance, State};
 use crate::aws::tags;
 use crate::aws::world::Scope;
@@ -204,6 +205,10 @@ impl Node<'_> {
                 .and_then(|kubelet| kubelet.max_pods)
                 .unwrap_or(max_pods),
             ready: self.readiness(scope).is_ok(),
+            kubelet_version: instance
+                .node_image
+                .map(PublicImage::kubelet_version)
+                .unwrap_or_default(),
             own_kubelet: None,
         }
     }

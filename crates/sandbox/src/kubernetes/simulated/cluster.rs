@@ -28,8 +28,8 @@ pub(super) struct Cluster {
     pub(super) cni: Cni,
     pub(super) monitor: Monitor,
     pub(super) pods_lost: Vec<String>,
-    /// Whether Karpenter's kinds are served.
-    pub(super) has_karpenter: bool,
+    /// The API version, resource and removing release of each deprecated API that was requested.
+    pub(super) deprecated_apis: BTreeSet<(String, String, String)>,
     /// Wakes the watches.
     pub(super) changed: Arc<Notify>,
     addons: Addons,
@@ -51,16 +51,12 @@ impl Cluster {
             cni: Cni::default(),
             monitor: Monitor::default(),
             pods_lost: Vec::new(),
-            has_karpenter: false,
+            deprecated_apis: BTreeSet::new(),
             changed: Arc::default(),
             addons: Addons::default(),
             looked: None,
             machines: Vec::new(),
         }
-    }
-
-    pub(super) fn git_version(&self) -> String {
-        format!("v{}.0", self.hosted.version)
     }
 
     /// When a timer is next due, or its view of the cloud will be `max_age` old.
@@ -93,13 +89,13 @@ impl Cluster {
         }
         self.store.clock = now;
         self.looked = Some(now);
+        self.store.version = format!("v{}.0", hosted.version);
         controllers::fargate::follow(&mut self.store, provider.fargate_profiles(&hosted.id));
         self.follow_addons(Addons::of(provider, &hosted));
         self.hosted = hosted;
         if moved {
-            let version = self.git_version();
             for machine in &machines {
-                self.kubelets.follow(&mut self.store, machine, &version);
+                self.kubelets.follow(&mut self.store, machine);
             }
             self.machines = machines;
         }
@@ -136,8 +132,7 @@ impl Cluster {
         for machine in remaining {
             if !machine.ready && self.kubelets.was_ready(machine) {
                 self.interrupt_pods(&machine.node_name);
-                let version = self.git_version();
-                self.kubelets.follow(&mut self.store, machine, &version);
+                self.kubelets.follow(&mut self.store, machine);
             }
         }
         for name in self.kubelets.retain(remaining) {

@@ -11,7 +11,8 @@ use super::{Monitor, SimulatedKubernetes};
 use crate::kubernetes::object::Object;
 
 /// Objects are named `namespace/name`, or by the name alone in `default` and for kinds without
-/// namespaces. A kind is named by its plural, such as `pods`.
+/// namespaces. A kind is named by its plural, such as `pods`. A custom kind may add its group,
+/// as in `widgets.example.com`, and then has no objects even before it is defined.
 ///
 /// # Panics
 ///
@@ -20,22 +21,32 @@ use crate::kubernetes::object::Object;
 impl SimulatedKubernetes {
     /// A cluster's objects of one kind. A cluster that is gone has none.
     pub fn objects(&self, cluster_name: &str, plural: &str) -> Vec<Value> {
-        let kind = kind(plural);
         let mut clusters = self.catch_up(Duration::ZERO);
         let cluster = clusters.named(cluster_name).into_iter();
-        let objects = cluster.flat_map(|cluster| cluster.store.list(kind));
+        let objects = cluster.flat_map(|cluster| {
+            let kinds = kind(cluster, plural).into_iter();
+            kinds.flat_map(|kind| cluster.store.list(kind))
+        });
         objects.map(|object| object.json.clone()).collect()
     }
 
     /// Creates an object as a user of the cluster would, by default in the namespace `default`. A
     /// missing namespace comes with it, and so do Karpenter's kinds with the first of their objects.
     pub fn create(&self, cluster_name: &str, object: Value) {
-        let kind = Kind::of(&object).expect("the kind should be a simulated one");
         self.change(cluster_name, |cluster| {
+            let is_it =
+                |it: &(Kind, &str)| object["kind"] == it.0.name() && object["apiVersion"] == it.1;
+            let served = cluster.store.served().find(is_it).map(|(kind, _)| kind);
+            let kind = served.or_else(|| Kind::of(&object));
+            let kind = kind.expect("the kind should be a simulated one");
             if !object.namespace().is_empty() {
                 namespaces::ensure(&mut cluster.store, object.namespace());
             }
-            cluster.has_karpenter |= kind.is_karpenters();
+            if kind.is_karpenters() && served.is_none() {
+                for kind in [Kind::NodePool, Kind::NodeClaim] {
+                    cluster.store.define(kind, vec![kind.api_version().into()]);
+                }
+            }
             let created = cluster.store.create_as("kubectl-create", kind, object);
             created.expect("the cluster should accept the object");
         });
@@ -44,7 +55,7 @@ impl SimulatedKubernetes {
     /// Applies a merge patch to any part of an object, its status included.
     pub fn patch(&self, cluster_name: &str, plural: &str, name: &str, patch: Value) {
         self.change(cluster_name, |cluster| {
-            let object = find(cluster, kind(plural), name);
+            let object = find(cluster, plural, name);
             let mut patched = object.json.clone();
             json_patch::merge(&mut patched, &patch);
             cluster.store.update_as("kubectl-patch", &object, patched);
@@ -54,7 +65,7 @@ impl SimulatedKubernetes {
     /// Deletes an object as a user would, with no regard for budgets.
     pub fn delete(&self, cluster_name: &str, plural: &str, name: &str) {
         self.change(cluster_name, |cluster| {
-            let object = find(cluster, kind(plural), name);
+            let object = find(cluster, plural, name);
             cluster.monitor.note_disruption(&cluster.store, &object);
             cluster.store.delete(&object, None);
         });
@@ -64,10 +75,30 @@ impl SimulatedKubernetes {
     /// Node's readiness is `Unknown`, and its pods are unready and neither start nor stop.
     pub fn set_node_ready(&self, cluster_name: &str, node: &str, ready: bool) {
         self.change(cluster_name, |cluster| {
-            let node = find(cluster, Kind::Node, node);
+            let node = find(cluster, "nodes", node);
             let store = &mut cluster.store;
             cluster.kubelets.set_reachable(store, &node, ready);
         });
+    }
+
+    /// Makes `/metrics` say that a deprecated API has been requested, such as `flowschemas` of
+    /// `flowcontrol.apiserver.k8s.io/v1beta3`, which `1.32` removes. An upgrade does not end that.
+    pub fn request_deprecated_api(
+        &self,
+        cluster_name: &str,
+        api_version: &str,
+        resource: &str,
+        removed_release: &str,
+    ) {
+        let api = (api_version.into(), resource.into(), removed_release.into());
+        self.change(cluster_name, |cluster| {
+            cluster.deprecated_apis.insert(api);
+        });
+    }
+
+    /// Undoes every [`Self::request_deprecated_api`].
+    pub fn forget_deprecated_apis(&self, cluster_name: &str) {
+        self.change(cluster_name, |cluster| cluster.deprecated_apis.clear());
     }
 
     /// The pods, as `namespace/name`, that were still running when their machine vanished, those of
@@ -107,11 +138,18 @@ impl SimulatedKubernetes {
     }
 }
 
-fn kind(plural: &str) -> Kind {
-    Kind::from_plural(plural).expect("the kind should be a simulated one")
+fn kind(cluster: &Cluster, plural: &str) -> Option<Kind> {
+    let definitions = &cluster.store.definitions;
+    if plural.contains('.') {
+        return definitions.get(plural).map(|it| it.kind);
+    }
+    let mut custom = definitions.values().map(|it| it.kind);
+    let kind = Kind::from_plural(plural).or_else(|| custom.find(|it| it.plural() == plural));
+    Some(kind.expect("the kind should be a simulated one"))
 }
 
-fn find(cluster: &Cluster, kind: Kind, name: &str) -> Stored {
+fn find(cluster: &Cluster, plural: &str, name: &str) -> Stored {
+    let kind = kind(cluster, plural).expect("the kind should be defined");
     let usual = if kind.is_namespaced() { "default" } else { "" };
     let (namespace, name) = name.split_once('/').unwrap_or((usual, name));
     let object = cluster.store.get(kind, namespace, name);

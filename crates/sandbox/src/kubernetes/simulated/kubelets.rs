@@ -46,11 +46,11 @@ impl Kubelets {
         gone.map(|(name, _)| name).collect()
     }
 
-    /// Registers a new machine as a Node of this `version`, or carries its changes to its Node.
-    pub(super) fn follow(&mut self, store: &mut Store, machine: &Machine, version: &str) {
+    /// Registers a new machine as a Node, or carries its changes to its Node.
+    pub(super) fn follow(&mut self, store: &mut Store, machine: &Machine) {
         let Some(known) = self.0.get_mut(&machine.node_name) else {
             // A Node that a test or an earlier machine has made under the same name stays.
-            let node = kubelet::node(machine, version, &store.now());
+            let node = kubelet::node(machine, &store.now());
             let earlier = store.named(Kind::Node, &machine.node_name).cloned();
             if let Some(earlier) = earlier.filter(|_| machine.own_kubelet.is_some()) {
                 store.merge(&earlier, &kubelet::takeover(&node));

@@ -102,6 +102,7 @@ impl SimulatedKubernetes {
     pub async fn serve(&self, request: Request<Bytes>) -> Result<Response<Bytes>, Unreachable> {
         let answer = match self.begin(&request)? {
             Ok(Reply::Now(code, body)) => Ok((code, body)),
+            Ok(Reply::Text(text)) => return Ok(status::text(StatusCode::OK, text)),
             Ok(Reply::Later(watch)) => Ok((StatusCode::OK, self.wait(&request, watch).await?)),
             Err(refusal) => Err(refusal),
         };
@@ -112,6 +113,7 @@ impl SimulatedKubernetes {
     pub fn handle(&self, request: Request<Bytes>) -> Result<Response<Bytes>, Unreachable> {
         let answer = match self.begin(&request)? {
             Ok(Reply::Now(code, body)) => Ok((code, body)),
+            Ok(Reply::Text(text)) => return Ok(status::text(StatusCode::OK, text)),
             Ok(Reply::Later(mut watch)) => {
                 let target = self.target(&request);
                 let events = watch.events(&self.lock().at(&target)?.store);

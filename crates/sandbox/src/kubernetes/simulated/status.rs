@@ -78,10 +78,17 @@ pub(super) fn success(code: StatusCode) -> Answer {
 pub(super) fn response(answer: Answer) -> Response<Bytes> {
     let (code, body) =
         answer.unwrap_or_else(|refusal| (refusal.code, refusal.into_status().to_string()));
-    let content_type = match body.as_str() {
-        NO_SUCH_PAGE => "text/plain; charset=utf-8",
-        _ => "application/json",
-    };
+    match body.as_str() {
+        NO_SUCH_PAGE => text(code, body),
+        _ => typed(code, "application/json", body),
+    }
+}
+
+pub(super) fn text(code: StatusCode, body: String) -> Response<Bytes> {
+    typed(code, "text/plain; charset=utf-8", body)
+}
+
+fn typed(code: StatusCode, content_type: &str, body: String) -> Response<Bytes> {
     Response::builder()
         .status(code)
         .header(header::CONTENT_TYPE, content_type)

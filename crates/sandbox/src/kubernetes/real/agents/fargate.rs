@@ -13,6 +13,8 @@ use crate::provider::{FargateProfile, Machine};
 
 #[derive(Default)]
 pub(super) struct Fargate {
+    /// The control plane's.
+    pub(super) version: String,
     profiles: Vec<FargateProfile>,
     /// By UID. Only the profiles that were active when a pod was first seen can take it.
     pods: BTreeMap<String, Option<Tenant>>,
@@ -22,6 +24,8 @@ pub(super) struct Fargate {
 /// A pod that matched a profile.
 struct Tenant {
     profile: FargateProfile,
+    /// The control plane's when the pod was first seen.
+    version: String,
     machine: Option<Machine>,
 }
 
@@ -41,8 +45,12 @@ impl Fargate {
         for pod in view.all("Pod") {
             let mut tenant = known.remove(pod.uid()).unwrap_or_else(|| {
                 let profile = fargate::profile_for(&self.profiles, pod)?.clone();
-                let machine = None;
-                Some(Tenant { profile, machine })
+                let (version, machine) = (self.version.clone(), None);
+                Some(Tenant {
+                    profile,
+                    version,
+                    machine,
+                })
             });
             tenant.take_if(|tenant| tenant.is_elsewhere(pod));
             if let Some(tenant) = tenant.as_mut().filter(|_| !pod.is_deleting()) {
@@ -66,7 +74,11 @@ impl Fargate {
             }
         } else if is_unschedulable(pod) && fargate::can_run(pod) {
             self.machines_made += 1;
-            tenant.machine = Some(fargate::machine(&tenant.profile, self.machines_made));
+            tenant.machine = Some(fargate::machine(
+                &tenant.profile,
+                self.machines_made,
+                &tenant.version,
+            ));
         }
     }
 }

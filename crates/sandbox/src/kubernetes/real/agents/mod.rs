@@ -64,16 +64,17 @@ impl Agents {
         }
     }
 
-    /// Keeps the cluster and its cloud in step. New nodes get `kubelet_version`.
-    pub(super) async fn run(&mut self, kubelet_version: &str) -> Infallible {
+    /// Keeps the cluster and its cloud in step. `version` is the API server's.
+    pub(super) async fn run(&mut self, version: &str) -> Infallible {
+        version.clone_into(&mut self.fargate.version);
         let (client, mirror) = (self.client.clone(), Mirror::default());
         tokio::select! {
             never = mirror.follow(&client) => never,
-            never = self.work(kubelet_version, &mirror) => never,
+            never = self.work(&mirror) => never,
         }
     }
 
-    async fn work(&mut self, kubelet_version: &str, mirror: &Mirror) -> Infallible {
+    async fn work(&mut self, mirror: &Mirror) -> Infallible {
         let (mut pass, mut next_heartbeat) = (Pass::default(), Instant::now());
         loop {
             let hosted = self.hosted.borrow().clone();
@@ -81,7 +82,7 @@ impl Agents {
             machines.extend(self.fargate.machines());
             let mut errors = Vec::from_iter(self.follow_addons(&hosted).await.err());
             if !self.nodes.are(&machines) {
-                errors.extend(self.nodes.follow(machines, kubelet_version).await.err());
+                errors.extend(self.nodes.follow(machines).await.err());
                 pass.unfinished = true;
             }
             if Instant::now() >= next_heartbeat {

@@ -44,7 +44,7 @@ impl Nodes {
                 .all(|machine| self.registered.get(&machine.node_name) == Some(machine))
     }
 
-    pub(super) async fn follow(&mut self, machines: Vec<Machine>, version: &str) -> Result<()> {
+    pub(super) async fn follow(&mut self, machines: Vec<Machine>) -> Result<()> {
         let mut outcome = Ok(());
         let mut gone: BTreeSet<_> = self.registered.keys().cloned().collect();
         for machine in &machines {
@@ -58,16 +58,16 @@ impl Nodes {
             outcome = outcome.and(self.remove(name).await);
         }
         for machine in machines {
-            outcome = outcome.and(self.update(machine, version).await);
+            outcome = outcome.and(self.update(machine).await);
         }
         outcome
     }
 
-    async fn update(&mut self, machine: Machine, version: &str) -> Result<()> {
+    async fn update(&mut self, machine: Machine) -> Result<()> {
         let now = timestamp(Timestamp::now());
         match self.registered.get(&machine.node_name) {
             None => {
-                let wanted = kubelet::node(&machine, version, &now);
+                let wanted = kubelet::node(&machine, &now);
                 let node = self.client.create(&wanted).await?;
                 if node["kind"] == "Node" {
                     let mut lease = lease(&machine.node_name);

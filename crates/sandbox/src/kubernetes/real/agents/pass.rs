@@ -24,7 +24,7 @@ enum Write {
 }
 
 /// By an object's UID and what it waits for.
-type Deadlines = BTreeMap<(String, &'static str), Instant>;
+type Deadlines = BTreeMap<(String, String), Instant>;
 
 #[derive(Default)]
 pub(super) struct Pass {
@@ -48,13 +48,8 @@ impl Pass {
     }
 
     /// Whether `time` has passed since this was first asked about `object`.
-    pub(super) fn has_waited(
-        &mut self,
-        object: &Value,
-        what: &'static str,
-        time: Duration,
-    ) -> bool {
-        let (key, now) = ((object.uid().to_owned(), what), Instant::now());
+    pub(super) fn has_waited(&mut self, object: &Value, what: &str, time: Duration) -> bool {
+        let (key, now) = ((object.uid().to_owned(), what.to_owned()), Instant::now());
         let deadline = self.earlier.get(&key).copied().unwrap_or(now + time);
         self.deadlines.insert(key, deadline);
         deadline <= now

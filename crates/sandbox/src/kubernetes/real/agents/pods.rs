@@ -10,7 +10,7 @@ use super::nodes::Nodes;
 use super::pass::Pass;
 use super::storage;
 use crate::kubernetes::object::{Object, timestamp};
-use crate::kubernetes::{behaviour, kubelet};
+use crate::kubernetes::{behaviour, containers, kubelet};
 
 const START: Duration = Duration::from_secs(1);
 const STOP: Duration = Duration::from_secs(1);
@@ -30,12 +30,12 @@ pub(super) fn reconcile(view: &View, nodes: &Nodes, started: &mut u32, pass: &mu
             if pod.is_finished() || pass.has_waited(pod, "stop", behaviour::stop_time(pod, STOP)) {
                 stop(pod, pass);
             }
-        } else if kubelet::can_start(pod, machine) {
+        } else if let Some((stage, time)) = containers::next_change(pod, machine, START) {
             if storage::are_attached(view, pod, node)
-                && pass.has_waited(pod, "start", behaviour::start_time(pod, START))
+                && pass.has_waited(pod, &format!("{stage:?}"), time)
             {
                 *started += 1;
-                pass.report(pod, kubelet::running_status(pod, node, *started, &now));
+                pass.report(pod, containers::changed_status(pod, node, *started, &now));
             }
         } else if machine.ready && pod["status"]["phase"] == "Running" {
             // Kubernetes marks pods unready along with their node, and leaves the way back to us.

@@ -1,6 +1,7 @@
 //! One real control plane, as `kubectl` sees it.
 
 mod apply;
+mod containers;
 mod eks;
 mod roll;
 

@@ -66,15 +66,10 @@ fn covers(rule: &Value, verb: &str, target: &Target) -> bool {
         let mut items = rule[list].items().iter();
         items.any(|item| item == "*" || item == wanted)
     };
-    let (group, _) = target
-        .kind
-        .api_version()
-        .split_once('/')
-        .unwrap_or_default();
     let resource = format!("{}/{}", target.kind.plural(), target.subresource);
     let names = rule["resourceNames"].items();
     lists("verbs", verb)
-        && lists("apiGroups", group)
+        && lists("apiGroups", target.kind.group())
         && lists("resources", resource.trim_end_matches('/'))
         && (names.is_empty() || names.iter().any(|name| name == target.name))
 }

@@ -37,8 +37,9 @@ pub(super) fn page(store: &Store, selection: &Selection, query: &Query) -> Answe
     }
     let items: Vec<_> = items.iter().map(|item| item.to_string()).collect();
     let list = format!(
-        r#"{{"apiVersion":"{}","kind":"{kind:?}List","metadata":{metadata},"items":[{}]}}"#,
+        r#"{{"apiVersion":"{}","kind":"{}List","metadata":{metadata},"items":[{}]}}"#,
         kind.api_version(),
+        kind.name(),
         items.join(",")
     );
     Ok((StatusCode::OK, list))

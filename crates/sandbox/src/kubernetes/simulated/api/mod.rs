@@ -1,8 +1,11 @@
 //! The REST interface: paths and verbs.
 
 mod access;
-mod eviction;
+mod discovery;
+pub(super) mod eviction;
 mod list;
+mod logs;
+mod metrics;
 mod patch;
 mod selection;
 mod watch;
@@ -27,6 +30,8 @@ const APPLY: &str = "application/apply-patch+yaml";
 
 pub(super) enum Reply {
     Now(StatusCode, String),
+    /// Plain text, with status 200.
+    Text(String),
     Later(Watch),
 }
 
@@ -62,13 +67,14 @@ impl Query {
 /// What a path names. The parts that it leaves out are empty.
 struct Target<'a> {
     kind: Kind,
+    api_version: String,
     namespace: &'a str,
     name: &'a str,
     subresource: &'a str,
 }
 
 impl<'a> Target<'a> {
-    fn parse(path: &'a str) -> Option<Self> {
+    fn parse(store: &Store, path: &'a str) -> Option<Self> {
         let segments: Vec<_> = path.trim_matches('/').split('/').collect();
         let (api_version, rest) = match segments.as_slice() {
             ["api", version, rest @ ..] => ((*version).to_owned(), rest),
@@ -81,14 +87,15 @@ impl<'a> Target<'a> {
             _ => ("", rest),
         };
         let part = |index: usize| rest.get(index).copied().unwrap_or_default();
-        let kind = Kind::from_plural(part(0)).filter(|kind| kind.api_version() == api_version)?;
+        let kind = store.kind_at(&api_version, part(0))?;
         let known = matches!(
             (kind, part(2)),
-            (_, "" | "status") | (Kind::Pod, "eviction")
+            (_, "" | "status") | (Kind::Pod, "eviction" | "log")
         );
         let in_scope = kind.is_namespaced() || namespace.is_empty();
         (known && in_scope && rest.len() <= 3).then(|| Self {
             kind,
+            api_version,
             namespace,
             name: part(1),
             subresource: part(2),
@@ -113,14 +120,24 @@ pub(super) fn serve(
     if path.trim_end_matches('/') == "/version" {
         return Ok(Reply::Now(StatusCode::OK, version(cluster).to_string()));
     }
-    if is_in_unknown_group(cluster, path) {
+    if path == "/metrics" {
+        return metrics::read(cluster, user).map(Reply::Text);
+    }
+    if let Some(document) = discovery::document(&cluster.store, path) {
+        return Ok(Reply::Now(StatusCode::OK, document.to_string()));
+    }
+    if is_in_unknown_group(&cluster.store, path) {
         return Ok(Reply::Now(StatusCode::NOT_FOUND, NO_SUCH_PAGE.to_owned()));
     }
-    let target = Target::parse(path)
+    let target = Target::parse(&cluster.store, path)
         .ok_or_else(|| Refusal::not_found("the server could not find the requested resource"))?;
     let method = request.method();
     let query = Query::of(request);
     access::check(&cluster.store, user, method, &target, &query)?;
+    if method == Method::GET && target.subresource == "log" {
+        let pod = target.find(&cluster.store)?;
+        return logs::read(&pod, &query).map(Reply::Text);
+    }
     let (code, body) = if method == Method::GET && target.name.is_empty() {
         let selection = Selection::new(&target, &query)?;
         if query.flag("watch") {
@@ -130,15 +147,17 @@ pub(super) fn serve(
     } else {
         serve_object(cluster, &target, &query, request)?
     };
-    Ok(Reply::Now(code, body))
+    Ok(Reply::Now(
+        code,
+        target.kind.convert(body, &target.api_version),
+    ))
 }
 
-fn is_in_unknown_group(cluster: &Cluster, path: &str) -> bool {
-    let mut served = Kind::ALL
-        .iter()
-        .filter(|kind| cluster.has_karpenter || !kind.is_karpenters());
-    path.strip_prefix("/apis/")
-        .is_some_and(|rest| !served.any(|kind| rest.starts_with(kind.api_version())))
+fn is_in_unknown_group(store: &Store, path: &str) -> bool {
+    path.strip_prefix("/apis/").is_some_and(|rest| {
+        let mut below = store.served().filter_map(|(_, it)| rest.strip_prefix(it));
+        !below.any(|it| it.starts_with('/'))
+    })
 }
 
 fn header_text(request: &Request<Bytes>, name: header::HeaderName) -> &str {
@@ -237,7 +256,7 @@ fn version(cluster: &Cluster) -> Value {
     json!({
         "major": major,
         "minor": minor,
-        "gitVersion": cluster.git_version(),
+        "gitVersion": cluster.store.version,
         "gitCommit": "",
         "gitTreeState": "clean",
         "buildDate": "",

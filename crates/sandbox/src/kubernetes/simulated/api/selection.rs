@@ -10,6 +10,7 @@ use crate::kubernetes::simulated::store::Kind;
 
 pub(super) struct Selection {
     pub(super) kind: Kind,
+    pub(super) api_version: String,
     namespace: String,
     labels: Value,
     fields: Value,
@@ -31,6 +32,11 @@ impl Selection {
             match (target.kind, field) {
                 (_, "metadata.name" | "metadata.namespace")
                 | (Kind::Pod, "spec.nodeName" | "status.phase")
+                | (Kind::Secret | Kind::Event, "type")
+                | (
+                    Kind::Event,
+                    "involvedObject.kind" | "involvedObject.name" | "involvedObject.uid",
+                )
                 | (Kind::Service, "spec.type") => {
                     pointers.push((field.to_owned(), format!("/{}", field.replace('.', "/"))));
                 }
@@ -42,6 +48,7 @@ impl Selection {
         }
         Ok(Self {
             kind: target.kind,
+            api_version: target.api_version.clone(),
             namespace: target.namespace.to_owned(),
             labels: parse("labelSelector")?,
             fields,

@@ -37,6 +37,13 @@ impl Watch {
 
     /// The events since the last call, one to a line.
     pub(in crate::kubernetes::simulated) fn events(&mut self, store: &Store) -> String {
+        let events = self.stored_events(store);
+        self.selection
+            .kind
+            .convert(events, &self.selection.api_version)
+    }
+
+    fn stored_events(&mut self, store: &Store) -> String {
         let kind = self.selection.kind;
         let Some(seen) = self.seen.replace(store.revision) else {
             let mut objects = Vec::from_iter(store.list(kind));
@@ -57,8 +64,8 @@ impl Watch {
             return String::new();
         };
         let bookmark = json!({
-            "apiVersion": self.selection.kind.api_version(),
-            "kind": format!("{:?}", self.selection.kind),
+            "apiVersion": self.selection.api_version,
+            "kind": self.selection.kind.name(),
             "metadata": {"resourceVersion": seen.to_string()},
         });
         line("BOOKMARK", &bookmark)

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::Target;
 use crate::kubernetes::fields::{self, Writer};
 use crate::kubernetes::object::Object;
+use crate::kubernetes::simulated::controllers::definitions;
 use crate::kubernetes::simulated::status::{Answer, Refusal};
 use crate::kubernetes::simulated::store::{
     Kind, Record, Store, Stored, check_preconditions, check_shape,
@@ -20,7 +21,7 @@ pub(super) fn create(
     mut object: Value,
 ) -> Result<Stored, Refusal> {
     place(target, &mut object)?;
-    check_namespace(store, target, &object)?;
+    check_new(store, target, &object)?;
     store.create_as(manager, target.kind, object)
 }
 
@@ -45,12 +46,13 @@ pub(super) fn apply(
 ) -> Answer {
     place(target, &mut manifest)?;
     check_manifest(target, manager, &manifest)?;
+    manifest["apiVersion"] = json!(target.kind.api_version());
     let (old, now) = (target.find(store).ok(), &store.now());
     let live = old.as_ref().map(|old| &old.json);
     let applied = fields::apply(Writer { manager, now }, live, &manifest, force);
     let applied = applied.map_err(|it| Refusal::conflict(&it).with_details(it.details()))?;
     let Some(old) = old else {
-        check_namespace(store, target, &applied)?;
+        check_new(store, target, &applied)?;
         let created = store.create(target.kind, applied)?;
         return Ok((StatusCode::CREATED, created.to_string()));
     };
@@ -79,22 +81,22 @@ fn check_manifest(target: &Target, manager: &str, manifest: &Value) -> Result<()
              for apply patch",
         ));
     }
-    let fault = if Kind::of(manifest) != Some(target.kind)
-        || manifest["apiVersion"] != target.kind.api_version()
-    {
-        "invalid object type"
-    } else if manifest.name() != target.name {
-        "the name of the object does not match the name on the URL"
-    } else if !manifest["metadata"]["managedFields"].is_null() {
-        "metadata.managedFields must be nil"
-    } else {
-        return Ok(());
-    };
+    let fault =
+        if manifest["kind"] != target.kind.name() || manifest["apiVersion"] != target.api_version {
+            "invalid object type"
+        } else if manifest.name() != target.name {
+            "the name of the object does not match the name on the URL"
+        } else if !manifest["metadata"]["managedFields"].is_null() {
+            "metadata.managedFields must be nil"
+        } else {
+            return Ok(());
+        };
     Err(Refusal::bad_request(fault))
 }
 
-/// Checks that the request's namespace takes new objects.
-fn check_namespace(store: &Store, target: &Target, object: &Value) -> Result<(), Refusal> {
+/// Checks that the object's kind and the request's namespace take it.
+fn check_new(store: &Store, target: &Target, object: &Value) -> Result<(), Refusal> {
+    definitions::admit(store, target.kind, object)?;
     if target.kind.is_namespaced() && store.get(Kind::Namespace, "", target.namespace)?.deleting {
         return Err(Refusal::forbidden(format!(
             "{} {:?} is forbidden: unable to create new content in namespace {} because it is \
@@ -132,6 +134,7 @@ fn edited(target: &Target, old: &Record, sent: &Value) -> Result<Value, Refusal>
         return Err(Refusal::invalid("cannot change roleRef"));
     }
     check_taints(&new)?;
+    check_fixed_fields(old, &new)?;
     Ok(new)
 }
 
@@ -154,4 +157,22 @@ fn check_taints(node: &Value) -> Result<(), Refusal> {
             "taints must be unique by key and effect pair",
         ))
     }
+}
+
+fn check_fixed_fields(old: &Record, new: &Value) -> Result<(), Refusal> {
+    let field = match old.kind {
+        Kind::DaemonSet | Kind::Deployment | Kind::StatefulSet => "selector",
+        Kind::Job => "template",
+        Kind::CustomResourceDefinition => "scope",
+        _ => return Ok(()),
+    };
+    if old["spec"][field] == new["spec"][field] {
+        return Ok(());
+    }
+    Err(Refusal::invalid(format!(
+        "{}.{} {:?} is invalid: spec.{field}: Invalid value: field is immutable",
+        old.kind.name(),
+        old.kind.group(),
+        old.name()
+    )))
 }

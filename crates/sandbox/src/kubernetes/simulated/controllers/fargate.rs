@@ -7,7 +7,9 @@ use serde_json::json;
 use crate::kubernetes::fargate::{self, PROFILE};
 use crate::kubernetes::object::Object;
 use crate::kubernetes::simulated::cluster::Cluster;
-use crate::kubernetes::simulated::store::{FARGATE_SCHEDULER, Kind, Record, Store, Stored, Wait};
+use crate::kubernetes::simulated::store::{
+    FARGATE_KUBELET, FARGATE_SCHEDULER, Kind, Record, Store, Stored, Wait,
+};
 use crate::provider::FargateProfile;
 
 const PROVISIONING: Duration = Duration::from_secs(40);
@@ -21,15 +23,16 @@ pub(super) fn awaits_machine(pod: &Record) -> bool {
 }
 
 pub(super) fn place(cluster: &mut Cluster, pod: &Stored) {
-    let (version, store) = (cluster.git_version(), &mut cluster.store);
+    let store = &mut cluster.store;
+    let version = pod["metadata"]["annotations"][FARGATE_KUBELET].text();
     let profile = profile_of(store, pod).filter(|_| pod.is_active() && fargate::can_run(pod));
-    let Some(machine) = profile.map(|it| fargate::machine(it, store.revision)) else {
+    let Some(machine) = profile.map(|it| fargate::machine(it, store.revision, version)) else {
         return;
     };
     if store.has_waited(pod, Wait::Machine, PROVISIONING) {
         let conditions = json!([{"type": "PodScheduled", "status": "True"}]);
         let spec = json!({"nodeName": machine.node_name});
-        cluster.kubelets.follow(store, &machine, &version);
+        cluster.kubelets.follow(store, &machine);
         store.merge(
             pod,
             &json!({"spec": spec, "status": {"conditions": conditions}}),

@@ -6,10 +6,13 @@ pub(super) mod attachments;
 pub(super) mod budgets;
 mod claims;
 pub(super) mod cloud;
+pub(super) mod definitions;
 pub(super) mod fargate;
+mod jobs;
 pub(super) mod namespaces;
 mod nodes;
 pub(super) mod pods;
+mod progress;
 mod scheduler;
 mod stateful_sets;
 mod taints;
@@ -46,12 +49,14 @@ pub(super) fn reconcile(cluster: &mut Cluster, provider: &dyn Provider, (kind, k
         Kind::Pod if object.node.is_empty() => scheduler::place(store, object),
         Kind::Pod => pods::reconcile(cluster, object),
         Kind::VolumeAttachment => attachments::reconcile(store, &cluster.kubelets, object),
+        Kind::CustomResourceDefinition => definitions::reconcile(store, object),
         // A workload that only a finalizer keeps makes nothing more.
         _ if object.deleting => {}
         Kind::DaemonSet => workloads::daemon_set(store, object),
         Kind::Deployment => workloads::deployment(store, object),
         Kind::ReplicaSet => workloads::replica_set(store, object),
         Kind::StatefulSet => stateful_sets::reconcile(store, object),
+        Kind::Job => jobs::reconcile(store, object),
         Kind::PodDisruptionBudget => budgets::reconcile(store, object),
         _ => {}
     }
@@ -75,6 +80,7 @@ pub(super) fn react(store: &mut Store, change: &Change, tasks: &mut BTreeSet<Tas
     if change.gone {
         let namespace = store.named(Kind::Namespace, object.namespace()).into_iter();
         queue(&mut namespace.filter(|it| it.deleting || object.kind == Kind::ServiceAccount));
+        queue(&mut definitions::of(store, object.kind).into_iter());
     }
     let unscheduled = || store.on_node(Kind::Pod, "");
     let awaiting_volumes = || {

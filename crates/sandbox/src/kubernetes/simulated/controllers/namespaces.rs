@@ -24,7 +24,7 @@ pub(super) fn reconcile(store: &mut Store, namespace: &Stored) {
         let account = json!({"metadata": {"name": "default", "namespace": namespace.name()}});
         return drop(store.create(Kind::ServiceAccount, account));
     }
-    let objects = Kind::ALL.iter().flat_map(|kind| store.list(*kind));
+    let objects = store.everything();
     let contents = objects.filter(|object| object.namespace() == namespace.name());
     let contents = Vec::from_iter(contents.cloned());
     if contents.is_empty() {

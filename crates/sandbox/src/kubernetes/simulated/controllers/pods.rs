@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::{attachments, taints};
+use crate::kubernetes::containers::{self, Stage};
 use crate::kubernetes::simulated::cluster::Cluster;
 use crate::kubernetes::simulated::store::{Kind, Store, Stored, Wait};
 use crate::kubernetes::{behaviour, kubelet};
@@ -32,13 +33,15 @@ pub(super) fn reconcile(cluster: &mut Cluster, pod: &Stored) {
         if store.has_waited(pod, Wait::Stop(grace), behaviour::stop_time(pod, STOP)) {
             stop(store, pod);
         }
-    } else if !kubelet::can_start(pod, machine) {
-        set_ready(store, pod, behaviour::becomes_ready(pod, &node));
-    } else if attachments::attach_all(store, pod)
-        && store.has_waited(pod, Wait::Start, behaviour::start_time(pod, START))
+    } else if let Some((stage, time)) = containers::next_change(pod, machine, START)
+        && (stage != Stage::Start || attachments::attach_all(store, pod))
+        && store.has_waited(pod, Wait::Containers(stage), time)
     {
-        let status = kubelet::running_status(pod, &node, store.revision, &store.now());
+        store.timers.cancel(pod, &Wait::Containers(stage));
+        let status = containers::changed_status(pod, &node, store.revision, &store.now());
         store.set_status(pod, status);
+    } else {
+        set_ready(store, pod, behaviour::becomes_ready(pod, &node));
     }
 }
 

@@ -1,5 +1,7 @@
 //! Places pods by taints, node affinity, requests and volumes. Affinity between pods is not weighed.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use super::{claims, taints};
@@ -19,11 +21,52 @@ pub(super) fn place(store: &mut Store, pod: &Stored) {
             pod,
             &json!({"spec": {"nodeName": node.name()}, "status": status}),
         );
-    } else if pod["status"]["conditions"].is_null() {
+    } else {
         let mut condition = condition("False");
         condition["reason"] = json!("Unschedulable");
+        condition["message"] = json!(explain(store, pod));
         store.merge(pod, &json!({"status": {"conditions": [condition]}}));
     }
+}
+
+/// Why no node fits, in the scheduler's words.
+fn explain(store: &Store, pod: &Record) -> String {
+    let (total, mut counts) = (store.shelf(Kind::Node).len(), BTreeMap::<_, usize>::new());
+    if total == 0 {
+        return "no nodes available to schedule pods".into();
+    }
+    for reason in store
+        .list(Kind::Node)
+        .flat_map(|node| objections(store, pod, node))
+    {
+        *counts.entry(reason).or_default() += 1;
+    }
+    let reasons = Vec::from_iter(
+        counts
+            .iter()
+            .map(|(reason, count)| format!("{count} {reason}")),
+    );
+    format!("0/{total} nodes are available: {}.", reasons.join(", "))
+}
+
+fn objections(store: &Store, pod: &Record, node: &Record) -> Vec<&'static str> {
+    let others = store
+        .on_node(Kind::Pod, node.name())
+        .filter(|it| !it.finished);
+    let used = pod.resources + others.map(|it| it.resources).sum();
+    let is_tainted = taints::untolerated(node, &pod["spec"], &["NoSchedule", "NoExecute"]) > 0;
+    let reason = if is_tainted && node["spec"]["unschedulable"] == true {
+        "node(s) were unschedulable"
+    } else if is_tainted {
+        "node(s) had untolerated taint(s)"
+    } else if !is_selected(node, &pod["spec"]) {
+        "node(s) didn't match Pod's node affinity/selector"
+    } else if used.fits_in(node.resources) {
+        "node(s) had volume node affinity conflict"
+    } else {
+        return used.shortages(node.resources).collect();
+    };
+    vec![reason]
 }
 
 /// Prefers nodes without `PreferNoSchedule` taints, then those with the fewest of the pod's

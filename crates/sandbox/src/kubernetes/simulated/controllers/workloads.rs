@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{scheduler, taints};
+use super::{progress, scheduler, taints};
 use crate::kubernetes::fargate;
 use crate::kubernetes::object::Object;
 use crate::kubernetes::simulated::store::{Kind, Record, Store, Stored};
 
-/// The label that tells which template a DaemonSet's pod came from.
-const REVISION: &str = "controller-revision-hash";
+/// The label that tells which template the pod of a DaemonSet or StatefulSet came from.
+pub(super) const REVISION: &str = "controller-revision-hash";
 
 /// Keeps a ReplicaSet for each template. The current one may add one pod beyond the replicas, and
 /// the others give up a pod for each of its pods that is ready.
@@ -43,6 +43,11 @@ pub(super) fn deployment(store: &mut Store, deployment: &Stored) {
     scale(store, &current, wanted.min(wanted + 1 - kept));
     let mut status = replica_status(deployment, &pods);
     status["updatedReplicas"] = json!(updated);
+    let available = pods.iter().filter(|pod| pod.is_healthy()).count();
+    if available < wanted {
+        status["unavailableReplicas"] = json!(wanted - available);
+    }
+    status["conditions"] = progress::conditions(store, deployment, &current, &status);
     store.set_status(deployment, status);
 }
 
@@ -96,7 +101,7 @@ pub(super) fn daemon_set(store: &mut Store, set: &Stored) {
             Some(pod) => drop(store.delete(pod, None)),
         }
     }
-    let status = json!({
+    let mut status = json!({
         "observedGeneration": set["metadata"]["generation"],
         "desiredNumberScheduled": desired,
         "currentNumberScheduled": scheduled,
@@ -105,6 +110,9 @@ pub(super) fn daemon_set(store: &mut Store, set: &Stored) {
         "numberReady": ready,
         "numberAvailable": ready,
     });
+    if ready < desired {
+        status["numberUnavailable"] = json!(desired - ready);
+    }
     store.set_status(set, status);
     if set["spec"]["updateStrategy"]["type"] != "OnDelete" {
         // A pod that does not work anyway need not wait for its turn.
@@ -115,7 +123,7 @@ pub(super) fn daemon_set(store: &mut Store, set: &Stored) {
     }
 }
 
-fn revision(set: &Value) -> String {
+pub(super) fn revision(set: &Value) -> String {
     let mut template = set["spec"]["template"].clone();
     template.sort_all_objects();
     hex::encode(&Sha256::digest(template.to_string())[..5])
@@ -154,7 +162,7 @@ fn child_of(owner: &Value) -> Value {
         "generateName": format!("{}-", owner.name()),
         "namespace": owner.namespace(),
         "ownerReferences": [{
-            "apiVersion": "apps/v1",
+            "apiVersion": owner["apiVersion"],
             "kind": owner["kind"],
             "name": owner.name(),
             "uid": owner.uid(),

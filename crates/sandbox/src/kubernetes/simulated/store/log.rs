@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use super::kind::ByKind;
 use super::{Kind, Stored};
 use crate::kubernetes::simulated::status::Refusal;
 
@@ -19,19 +20,20 @@ pub struct Change {
 
 #[derive(Clone, Default)]
 pub struct Log {
-    changes: [VecDeque<Change>; Kind::ALL.len()],
+    changes: ByKind<VecDeque<Change>>,
     /// The revision of the last change that was dropped.
-    forgotten: [u32; Kind::ALL.len()],
+    forgotten: ByKind<u32>,
 }
 
 impl Log {
     pub(super) fn push(&mut self, change: Change) {
-        let kind = change.after.kind as usize;
-        self.changes[kind].push_back(change);
-        if self.changes[kind].len() > CAPACITY
-            && let Some(dropped) = self.changes[kind].pop_front()
+        let kind = change.after.kind;
+        let changes = self.changes.get_mut(kind);
+        changes.push_back(change);
+        if changes.len() > CAPACITY
+            && let Some(dropped) = changes.pop_front()
         {
-            self.forgotten[kind] = dropped.after.revision;
+            *self.forgotten.get_mut(kind) = dropped.after.revision;
         }
     }
 
@@ -41,10 +43,10 @@ impl Log {
         kind: Kind,
         revision: u32,
     ) -> Result<impl DoubleEndedIterator<Item = &Change>, Refusal> {
-        if revision < self.forgotten[kind as usize] {
+        if revision < *self.forgotten.get(kind) {
             return Err(Refusal::expired(revision));
         }
-        let changes = &self.changes[kind as usize];
+        let changes = self.changes.get(kind);
         Ok(changes.range(changes.partition_point(|it| it.after.revision <= revision)..))
     }
 }

@@ -6,6 +6,7 @@ mod log;
 mod managers;
 mod record;
 mod resources;
+mod served;
 mod timers;
 
 use std::collections::BTreeMap;
@@ -17,11 +18,13 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-pub use self::admission::FARGATE_SCHEDULER;
-pub use self::kind::Kind;
+pub use self::admission::{FARGATE_KUBELET, FARGATE_SCHEDULER};
+use self::kind::ByKind;
+pub use self::kind::{Custom, Kind};
 pub use self::log::{Change, Log};
 pub use self::record::{Record, Stored};
 pub use self::resources::Resources;
+use self::served::Definition;
 pub use self::timers::{Task, Timers, Wait};
 use super::status::Refusal;
 use crate::kubernetes::object::{Object, timestamp};
@@ -29,6 +32,9 @@ use crate::provider::FargateProfile;
 
 /// The start of 2026, which is when every simulation begins.
 const EPOCH: Timestamp = Timestamp::constant(1_767_225_600, 0);
+
+/// The finalizer that keeps a deleted CustomResourceDefinition until its objects have gone.
+pub const CLEANUP: &str = "customresourcecleanup.apiextensions.k8s.io";
 
 /// Objects by their full names.
 pub type Shelf = BTreeMap<Arc<str>, Stored>;
@@ -43,14 +49,18 @@ enum Link {
 #[derive(Clone)]
 pub(super) struct Store {
     cluster: String,
-    objects: [Shelf; Kind::ALL.len()],
+    objects: ByKind<Shelf>,
     linked: BTreeMap<Link, Shelf>,
+    /// By the name that a CustomResourceDefinition of the kind has.
+    pub(super) definitions: BTreeMap<String, Definition>,
     pub(super) log: Log,
     /// The changes that the controllers have yet to hear of.
     pub(super) news: Vec<Change>,
     pub(super) timers: Timers,
     /// The active ones, which new pods are matched against.
     pub(super) fargate_profiles: Vec<FargateProfile>,
+    /// The API server's version, such as `v1.34.0`.
+    pub(super) version: String,
     /// Grows with every write.
     pub(super) revision: u32,
     /// The time since the simulation began.
@@ -63,6 +73,8 @@ impl Store {
             cluster,
             objects: Default::default(),
             linked: BTreeMap::new(),
+            definitions: BTreeMap::new(),
+            version: String::new(),
             log: Log::default(),
             news: Vec::new(),
             timers: Timers::default(),
@@ -87,7 +99,11 @@ impl Store {
     }
 
     pub(super) fn shelf(&self, kind: Kind) -> &Shelf {
-        &self.objects[kind as usize]
+        self.objects.get(kind)
+    }
+
+    pub(super) fn everything(&self) -> impl Iterator<Item = &Stored> {
+        self.objects.values().flat_map(Shelf::values)
     }
 
     pub(super) fn list(&self, kind: Kind) -> impl Iterator<Item = &Stored> {
@@ -148,20 +164,22 @@ impl Store {
             return Err(Refusal::new(StatusCode::CONFLICT, "AlreadyExists", message));
         }
         object["apiVersion"] = json!(kind.api_version());
-        object["kind"] = json!(format!("{kind:?}"));
+        object["kind"] = json!(kind.name());
         object["metadata"]["uid"] = json!(format!("{a}-{b}-{c}-{d}-{e}"));
         object["metadata"]["creationTimestamp"] = json!(self.now());
         object["metadata"]["generation"] = json!(1);
         if let Some(status) = kind.first_status() {
             object["status"] = status;
         }
-        admission::amend(kind, &mut object, &self.fargate_profiles);
+        admission::amend(self, kind, &mut object);
+        admission::encode_secret(kind, &mut object);
         omit_empty(&mut object);
         Ok(self.write(kind, None, object))
     }
 
     /// Replaces `old`, the stored object, with `new`.
     pub(super) fn update(&mut self, old: &Stored, mut new: Value) -> Stored {
+        admission::encode_secret(old.kind, &mut new);
         omit_empty(&mut new);
         if new["spec"] != old["spec"] {
             let generation = old["metadata"]["generation"].as_u64().unwrap_or_default();
@@ -208,6 +226,10 @@ impl Store {
         if object.kind == Kind::Namespace {
             marks["status"] = json!({"phase": "Terminating"});
         }
+        if object.kind == Kind::CustomResourceDefinition {
+            let others = object["metadata"]["finalizers"].items();
+            marks["metadata"]["finalizers"] = [others, &[json!(CLEANUP)]].concat().into();
+        }
         self.merge(object, &marks)
     }
 
@@ -223,10 +245,12 @@ impl Store {
             self.linked.entry(link).or_default().remove(&after.key);
         }
         if gone {
-            self.objects[kind as usize].remove(&after.key);
+            self.objects.get_mut(kind).remove(&after.key);
             self.timers.forget(&after);
         } else {
-            self.objects[kind as usize].insert(after.key.clone(), after.clone());
+            self.objects
+                .get_mut(kind)
+                .insert(after.key.clone(), after.clone());
             for link in links(&after) {
                 let shelf = self.linked.entry(link).or_default();
                 shelf.insert(after.key.clone(), after.clone());
@@ -246,10 +270,7 @@ impl Store {
 fn links(object: &Record) -> impl Iterator<Item = Link> {
     let node = matches!(object.kind, Kind::Pod | Kind::VolumeAttachment)
         .then(|| Link::Node(object.kind, object.node.clone()));
-    let owner = object
-        .owner
-        .is_some()
-        .then(|| Link::Owner(object.owner_uid.clone()));
+    let owner = (!object.owner_uid.is_empty()).then(|| Link::Owner(object.owner_uid.clone()));
     node.into_iter().chain(owner)
 }
 

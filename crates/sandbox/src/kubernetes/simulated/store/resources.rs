@@ -46,6 +46,18 @@ impl Resources {
         self.cpu <= room.cpu && self.memory <= room.memory && self.pods <= room.pods
     }
 
+    /// What `room` lacks, in the scheduler's words.
+    pub fn shortages(self, room: Self) -> impl Iterator<Item = &'static str> {
+        let checks = [
+            (self.cpu > room.cpu, "Insufficient cpu"),
+            (self.memory > room.memory, "Insufficient memory"),
+            (self.pods > room.pods, "Too many pods"),
+        ];
+        checks
+            .into_iter()
+            .filter_map(|(lacks, words)| lacks.then_some(words))
+    }
+
     /// Orders nodes from the emptiest: by their shares of processor and memory, then by their pods.
     pub fn load_on(self, room: Self) -> (u128, u128) {
         let share = |used: u128, room: u128| used * 100 / room.max(1);

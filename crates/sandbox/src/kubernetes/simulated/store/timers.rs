@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Kind, Record};
+use crate::kubernetes::containers::Stage;
 
 /// An object to look at, by its kind and full name.
 pub type Task = (Kind, Arc<str>);
@@ -14,7 +15,8 @@ pub type Task = (Kind, Arc<str>);
 pub enum Wait {
     /// The machine of a Fargate pod.
     Machine,
-    Start,
+    /// The next change in a pod's containers.
+    Containers(Stage),
     /// A pod's stop, within this grace period.
     Stop(Option<u64>),
     /// A pod's patience with a `NoExecute` taint.
@@ -25,6 +27,10 @@ pub enum Wait {
     ForcedDetach,
     /// A controller's notice of an edit or a taint.
     Notice,
+    /// A Deployment's patience at this generation, with this many updated and ready pods.
+    Progress(u64, usize, usize),
+    /// The time for which a finished Job is kept.
+    Expiry,
 }
 
 #[derive(Clone, Default)]

@@ -56,3 +56,23 @@ async fn a_pod_older_than_its_profile_waits_for_a_restart() {
     assert_eq!(bed.places("web"), bed.names(FARGATE_NODES));
     assert_eq!(bed.pods("web").iter().filter(|it| it.is_ready()).count(), 2);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_node_keeps_the_version_at_which_its_pod_was_created() {
+    let bed = Bed::new().await;
+    bed.cloud.script().clusters[0].version = "1.33".into();
+    bed.cloud.script().fargate_profiles = vec![fargate_profile("apps", "default", "*")];
+    bed.run([workload("Deployment", "web", 1, json!({}))]).await;
+    bed.cloud.script().clusters[0].version = "1.34".into();
+    bed.kubernetes.sync();
+    for version in ["v1.33.0-eks-113cf36", "v1.34.0-eks-113cf36"] {
+        wait(60).await;
+        let nodes = bed.get(FARGATE_NODES).1;
+        assert_eq!(nodes["items"].items().len(), 1);
+        assert_eq!(
+            nodes["items"][0]["status"]["nodeInfo"]["kubeletVersion"],
+            version
+        );
+        assert_eq!(bed.try_evict(&bed.pods("web")[0]), 201);
+    }
+}

@@ -5,7 +5,9 @@ mod api;
 mod aws;
 mod budgets;
 mod cloud;
+mod containers;
 mod fargate;
+mod kinds;
 mod namespaces;
 mod restarts;
 mod volumes;
@@ -54,6 +56,28 @@ impl Bed {
 
     fn get(&self, path: &str) -> (u16, Value) {
         self.call("GET", path, Value::Null)
+    }
+
+    /// The status code and the body, as text.
+    fn read(&self, path: &str) -> (u16, String) {
+        let request = request("ClusterAdmin", "GET", path, Value::Null);
+        let (head, body) = self.kubernetes.handle(request).unwrap().into_parts();
+        (
+            head.status.as_u16(),
+            String::from_utf8(body.into()).unwrap(),
+        )
+    }
+
+    fn apply(&self, path: &str, manifest: &Value) -> (u16, Value) {
+        let path = format!("{path}/{}?fieldManager=test", manifest.name());
+        let mut request = request("ClusterAdmin", "PATCH", &path, manifest.clone());
+        let kind = "application/apply-patch+yaml".parse().unwrap();
+        request.headers_mut().insert("content-type", kind);
+        let (head, body) = self.kubernetes.handle(request).unwrap().into_parts();
+        (
+            head.status.as_u16(),
+            serde_json::from_slice(&body).unwrap_or_default(),
+        )
     }
 
     fn names(&self, path: &str) -> Vec<String> {
