@@ -11,6 +11,16 @@ pub trait Provider: Send + Sync {
     /// state once this has been called and the cloud's own duration has passed.
     fn control_plane_started(&self, cluster: &str, outcome: Result<ControlPlane, String>);
 
+    /// Reports the minor version that a control plane serves, each time that it has started. Once
+    /// this has been called, the cloud's upgrades and drains wait for word from Kubernetes.
+    fn set_serving_version(&self, _cluster: &str, _version: &str) {}
+
+    /// Reports whether a node that is [`Drain::Evicting`] has lost all the pods that must leave.
+    fn report_drain(&self, _cluster: &str, _node: &str, _is_empty: bool) {}
+
+    /// Reports the kubelet versions that Fargate's nodes have.
+    fn set_fargate_versions(&self, _cluster: &str, _versions: &[String]) {}
+
     /// The machines that have booted and whose role and network let them join the cluster.
     fn machines(&self, cluster: &str) -> Vec<Machine>;
 
@@ -196,8 +206,19 @@ pub struct Machine {
     pub ready: bool,
     /// Such as `v1.34.3`, or `v1.34.1-eks-113cf36`.
     pub kubelet_version: String,
+    /// Set while the cloud is replacing it.
+    pub drain: Option<Drain>,
     /// Set in a self-managed cluster, where a Node outlasts its machine.
     pub own_kubelet: Option<OwnKubelet>,
+}
+
+/// What the cloud does to a node that it is replacing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Drain {
+    /// It takes no new pods, and no traffic from balancers.
+    Cordoned,
+    /// Its pods are evicted too.
+    Evicting,
 }
 
 /// The kubelet of a self-managed machine.

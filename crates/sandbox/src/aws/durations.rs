@@ -71,6 +71,10 @@ pub const CLUSTER_DELETE: Duration = seconds(210);
 pub const CLUSTER_UPDATE: Duration = seconds(180);
 /// An update of the authentication mode, upgrade policy, zonal shift or deletion protection. Chosen.
 pub const CLUSTER_SETTING_UPDATE: Duration = seconds(15);
+/// An upgrade or a rollback, before the control plane restarts. Unverified: about 10 minutes.
+pub const CLUSTER_UPGRADE: Duration = seconds(480);
+/// How long an upgrade can be rolled back, whatever the speed is. EKS guide: 7 days.
+pub const ROLLBACK_WINDOW: Duration = seconds(7 * 24 * 3600);
 /// Adding a KMS key to a cluster. Chosen.
 pub const CLUSTER_ENCRYPTION: Duration = seconds(900);
 /// Associating or disassociating an identity provider. Chosen.
@@ -92,8 +96,14 @@ pub const NODE_CREATION_TIMEOUT: Duration = seconds(900);
 pub const NODE_GROUP_DELETE: Duration = seconds(240);
 /// An update of sizes, labels or taints. Reports: seconds.
 pub const NODE_GROUP_UPDATE: Duration = seconds(15);
-/// Between the steps of a version update. EKS guide: it waits 60 seconds after each drain.
-pub const NODE_REPLACEMENT_STEP: Duration = seconds(60);
+/// Between a version update's looks at its nodes. Chosen.
+pub const NODE_REPLACEMENT_STEP: Duration = seconds(10);
+/// From the end of a drain to the machine's termination. EKS guide: 60 seconds.
+pub const NODE_DRAINED_PAUSE: Duration = seconds(60);
+/// How long a drain may take before `PodEvictionFailure`. EKS guide: 15 minutes.
+pub const POD_EVICTION_TIMEOUT: Duration = seconds(900);
+/// The least that the speed leaves of that, since it does not make pods any faster. Chosen.
+pub const SHORTEST_POD_EVICTION_TIMEOUT: Duration = seconds(60);
 
 /// From `CREATING` to `ACTIVE`. Reports: half a minute to 6 minutes.
 pub const FARGATE_PROFILE_CREATE: Duration = seconds(130);

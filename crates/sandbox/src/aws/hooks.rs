@@ -80,6 +80,25 @@ impl AwsCloud {
         left.into_iter().flatten().next()
     }
 
+    /// Gives a cluster a failing `UPGRADE_READINESS` insight of this name, which blocks its upgrade
+    /// to `version` unless that is forced. Says whether there is such a cluster.
+    pub fn add_upgrade_insight(&self, cluster_name: &str, version: &str, name: &str) -> bool {
+        let added = self.in_each_region(|scope| {
+            let insights = eks::failing_insights(scope, cluster_name);
+            insights.map(|it| it.insert((version.into(), name.into())))
+        });
+        added.iter().any(Option::is_some)
+    }
+
+    /// Undoes every [`Self::add_upgrade_insight`] for a cluster.
+    pub fn clear_upgrade_insights(&self, cluster_name: &str) {
+        self.in_each_region(|scope| {
+            if let Some(insights) = eks::failing_insights(scope, cluster_name) {
+                insights.clear();
+            }
+        });
+    }
+
     /// Why an instance is not a ready node. `None` if it is one, or if there is no such instance.
     pub fn node_problem(&self, instance: &str) -> Option<String> {
         let problems = self.in_each_region(|scope| eks::node_problem(scope, instance));

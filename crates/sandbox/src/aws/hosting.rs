@@ -37,6 +37,26 @@ impl Provider for AwsCloud {
         });
     }
 
+    fn set_serving_version(&self, cluster: &str, version: &str) {
+        self.in_region_of(cluster, |scope| {
+            eks::set_serving_version(scope, cluster, version)
+        });
+    }
+
+    fn report_drain(&self, cluster: &str, node: &str, is_empty: bool) {
+        self.in_region_of(cluster, |scope| {
+            eks::report_drain(scope, cluster, node, is_empty)
+        });
+    }
+
+    fn set_fargate_versions(&self, cluster: &str, versions: &[String]) {
+        self.in_region_of(cluster, |scope| {
+            if let Some(cluster) = scope.eks.clusters.get_mut(cluster) {
+                cluster.fargate_versions = versions.to_vec();
+            }
+        });
+    }
+
     fn machines(&self, cluster: &str) -> Vec<Machine> {
         self.in_region_of(cluster, |scope| eks::machines(scope, cluster))
             .unwrap_or_default()

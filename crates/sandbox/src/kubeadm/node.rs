@@ -147,6 +147,7 @@ fn describe(machine: &Machine, node: &Node) -> provider::Machine {
         max_pods: MAX_PODS,
         ready: node.problem.is_none(),
         kubelet_version: header.kubelet_version(),
+        drain: None,
         own_kubelet: Some(OwnKubelet {
             boot: format!("{}/{}", instance.id, machine.restarts),
             is_heard: node.is_heard,

@@ -53,6 +53,18 @@ impl Provider for SideBySide {
         own.unwrap_or_else(|| self.cloud.control_plane_started(cluster, outcome));
     }
 
+    fn set_serving_version(&self, cluster: &str, version: &str) {
+        self.cloud.set_serving_version(cluster, version);
+    }
+
+    fn report_drain(&self, cluster: &str, node: &str, is_empty: bool) {
+        self.cloud.report_drain(cluster, node, is_empty);
+    }
+
+    fn set_fargate_versions(&self, cluster: &str, versions: &[String]) {
+        self.cloud.set_fargate_versions(cluster, versions);
+    }
+
     fn machines(&self, cluster: &str) -> Vec<Machine> {
         let own = self
             .own

@@ -1,6 +1,6 @@
 //! Which pods Fargate takes, and the machine that it gives each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::Ipv4Addr;
 
 use serde_json::Value;
@@ -47,6 +47,14 @@ pub(super) fn is_node(node: &Value) -> bool {
     node["metadata"]["labels"][COMPUTE_TYPE] == "fargate"
 }
 
+/// The kubelet versions that Fargate's nodes among these have, each once.
+pub(super) fn versions<'a>(nodes: impl Iterator<Item = &'a Value>) -> Vec<String> {
+    let nodes = nodes.filter(|node| is_node(node));
+    let versions =
+        BTreeSet::from_iter(nodes.map(|it| it["status"]["nodeInfo"]["kubeletVersion"].text()));
+    versions.into_iter().map(str::to_owned).collect()
+}
+
 /// A machine with room for one pod. `serial` picks its address and name, and `version` is the control
 /// plane's, such as `v1.34.3`.
 pub(super) fn machine(profile: &FargateProfile, serial: u32, version: &str) -> Machine {
@@ -68,6 +76,7 @@ pub(super) fn machine(profile: &FargateProfile, serial: u32, version: &str) -> M
         max_pods: 1,
         ready: true,
         kubelet_version: format!("{version}{}", Machine::EKS_BUILD),
+        drain: None,
         own_kubelet: None,
     }
 }

@@ -4,8 +4,8 @@ use std::net::Ipv4Addr;
 
 use serde_json::{Value, json};
 
-use super::behaviour;
 use super::object::Object;
+use super::{behaviour, drain};
 use crate::provider::Machine;
 
 /// Windows Server 2022's build is the default.
@@ -44,7 +44,11 @@ pub(super) fn node(machine: &Machine, now: &str) -> Value {
             "labels": labels,
             "annotations": {"volumes.kubernetes.io/controller-managed-attach-detach": "true"},
         },
-        "spec": {"providerID": machine.provider_id, "taints": taints(machine)},
+        "spec": {
+            "providerID": machine.provider_id,
+            "taints": taints(machine),
+            "unschedulable": machine.drain.is_some(),
+        },
         "status": {
             "capacity": capacity,
             "allocatable": capacity,
@@ -102,13 +106,16 @@ pub(super) fn ready_condition(readiness: Option<bool>, now: &str) -> Value {
     })
 }
 
-/// The merge patch that carries the cloud's edits of labels and taints to `node`. Whatever the
+/// The merge patch that carries the cloud's edits of labels, taints and the cordon to `node`. Whatever the
 /// cloud did not edit stays as others have set it.
 pub(super) fn node_edits(node: &Value, before: &Machine, after: &Machine) -> Value {
-    let mut labels = json!({});
+    let mut patch = match before.drain.is_some() == after.drain.is_some() {
+        true => json!({"metadata": {"labels": {}}}),
+        false => drain::cordon(after.drain.is_some()),
+    };
     for key in before.labels.keys().chain(after.labels.keys()) {
         if before.labels.get(key) != after.labels.get(key) {
-            labels[key] = json!(after.labels.get(key));
+            patch["metadata"]["labels"][key] = json!(after.labels.get(key));
         }
     }
     let (before, after) = (taints(before), taints(after));
@@ -119,10 +126,9 @@ pub(super) fn node_edits(node: &Value, before: &Machine, after: &Machine) -> Val
         merged.retain(|taint| taint["key"] != edited["key"] || taint["effect"] != edited["effect"]);
     }
     merged.extend(added.cloned());
-    json!({
-        "metadata": {"labels": labels, "resourceVersion": node["metadata"]["resourceVersion"]},
-        "spec": {"taints": merged},
-    })
+    patch["metadata"]["resourceVersion"] = node["metadata"]["resourceVersion"].clone();
+    patch["spec"]["taints"] = json!(merged);
+    patch
 }
 
 fn taints(machine: &Machine) -> Vec<Value> {

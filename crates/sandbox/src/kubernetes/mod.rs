@@ -10,6 +10,7 @@ mod balancer;
 mod behaviour;
 mod cni;
 mod containers;
+mod drain;
 mod ebs;
 mod fargate;
 mod fields;
@@ -18,6 +19,6 @@ pub(crate) mod object;
 mod policy;
 pub(crate) mod real;
 #[cfg(test)]
-mod scripted;
+pub(crate) mod scripted;
 mod selector;
 pub(crate) mod simulated;

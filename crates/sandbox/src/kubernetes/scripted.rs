@@ -28,6 +28,9 @@ pub(super) struct Script {
     pub(super) user_mappings: [String; 2],
     pub(super) managed_addons: Vec<ManagedAddon>,
     pub(super) fargate_profiles: Vec<FargateProfile>,
+    pub(super) serving_version: String,
+    /// Whether each evicting node was empty when last reported.
+    pub(super) drains: BTreeMap<String, bool>,
     /// How often it has been asked for its machines.
     pub(super) looks: usize,
 }
@@ -76,6 +79,7 @@ pub(super) fn machine(number: u8) -> Machine {
         max_pods: 29,
         ready: true,
         kubelet_version: "v1.34.1".into(),
+        drain: None,
         own_kubelet: None,
     }
 }
@@ -101,7 +105,7 @@ pub(super) fn fargate_profile(name: &str, namespace: &str, app: &str) -> Fargate
 }
 
 /// A workload whose pods are labelled `app=<name>`. `pod` is a merge patch for their template.
-pub(super) fn workload(kind: &str, name: &str, replicas: u32, pod: Value) -> Value {
+pub(crate) fn workload(kind: &str, name: &str, replicas: u32, pod: Value) -> Value {
     let mut template = json!({
         "metadata": {"labels": {"app": name}},
         "spec": {"containers": [{"name": name, "image": "sandbox.invalid/none"}]},
@@ -151,7 +155,7 @@ pub(super) fn stateful_set(name: &str, replicas: u32, class: &str) -> Value {
 }
 
 /// The budget of a [`workload`].
-pub(super) fn budget(name: &str, mut spec: Value) -> Value {
+pub(crate) fn budget(name: &str, mut spec: Value) -> Value {
     spec["selector"] = json!({"matchLabels": {"app": name}});
     json!({
         "apiVersion": "policy/v1",
@@ -168,6 +172,14 @@ impl Provider for ScriptedCloud {
 
     fn control_plane_started(&self, _: &str, outcome: Result<ControlPlane, String>) {
         self.script().started.push(outcome);
+    }
+
+    fn set_serving_version(&self, _: &str, version: &str) {
+        self.script().serving_version = version.into();
+    }
+
+    fn report_drain(&self, _: &str, node: &str, is_empty: bool) {
+        self.script().drains.insert(node.into(), is_empty);
     }
 
     fn machines(&self, _: &str) -> Vec<Machine> {

@@ -21,8 +21,8 @@ pub(in crate::aws) struct Offer {
 enum Releases {
     /// The current release and the one before, for every Kubernetes version.
     Shared([&'static str; 2]),
-    /// Each Kubernetes version has its own release, and also runs that of the version before.
-    PerKubernetes(fn(&Version) -> &'static str),
+    /// Each Kubernetes version has its own release, and also runs those of this many before.
+    PerKubernetes(fn(&Version) -> &'static str, usize),
 }
 
 /// Newest first, which is not their order as text.
@@ -71,7 +71,7 @@ pub(in crate::aws) static ADDONS: [Offer; 14] = [
         ..by_aws(
             "kube-proxy",
             "networking",
-            PerKubernetes(|version| version.patch),
+            PerKubernetes(|version| version.patch, 3),
         )
     },
     Offer {
@@ -81,7 +81,7 @@ pub(in crate::aws) static ADDONS: [Offer; 14] = [
         ..by_aws(
             "coredns",
             "networking",
-            PerKubernetes(|version| version.coredns),
+            PerKubernetes(|version| version.coredns, 1),
         )
     },
     Offer {
@@ -202,9 +202,9 @@ impl Offer {
     fn releases(&self, kubernetes: &Version) -> Vec<&'static str> {
         match self.releases {
             Shared(releases) => releases.into(),
-            PerKubernetes(release) => {
+            PerKubernetes(release, earlier) => {
                 let this_and_older = VERSIONS.iter().skip_while(|each| *each != kubernetes);
-                this_and_older.take(2).map(release).collect()
+                this_and_older.take(earlier + 1).map(release).collect()
             }
         }
     }

@@ -6,6 +6,7 @@ use super::access_entry::{LINUX_NODE, WINDOWS_NODE};
 use super::admission_network;
 use super::cluster::Cluster;
 use super::node_group::NodeGroup;
+use super::version::{MAX_SKEW, minor};
 use crate::aws::autoscaling::GROUP_TAG;
 use crate::aws::boot::Bootstrap;
 use crate::aws::ec2::instance::{Instance, State};
@@ -22,8 +23,6 @@ const REGISTRY_POLICIES: [&str; 4] = [
     "AmazonEC2ContainerRegistryPowerUser",
     "AmazonEC2ContainerRegistryFullAccess",
 ];
-/// How many minor versions a kubelet may trail its API server by.
-const MAX_SKEW: u32 = 3;
 
 pub(super) fn require(holds: bool, otherwise: &str) -> Result<(), &str> {
     if holds { Ok(()) } else { Err(otherwise) }
@@ -75,10 +74,6 @@ pub(super) fn admit<'a>(
     }
     admission_network::reach(scope, cluster, instance)?;
     Ok((cluster, group.filter(|group| group.cluster == cluster.id)))
-}
-
-fn minor(version: &str) -> u32 {
-    version.trim_start_matches("1.").parse().unwrap_or_default()
 }
 
 /// The cluster that user data names, if it says nothing wrong about it.

@@ -16,6 +16,7 @@ use super::fargate::FargateProfile;
 use super::identity_provider::IdentityProvider;
 use super::pod_identity::PodIdentity;
 use super::update::{Subject, Update};
+use super::upgrade::Upgrades;
 use super::version::{self, Version};
 use super::{
     Status, auto_mode, automatic_entry, cluster_lifecycle, cluster_network, encryption, in_use,
@@ -56,6 +57,8 @@ pub(in crate::aws) struct Cluster {
     pub(in crate::aws) vpc: String,
     /// The cluster security group, which EKS makes.
     pub(in crate::aws) security_group: String,
+    /// The kubelet versions of its Fargate nodes, as Kubernetes last reported them.
+    pub(in crate::aws) fargate_versions: Vec<String>,
     pub(super) id: String,
     pub(super) arn: String,
     pub(super) version: &'static Version,
@@ -67,6 +70,7 @@ pub(in crate::aws) struct Cluster {
     pub(super) due: SystemTime,
     pub(super) control_plane: Option<Result<ControlPlane, String>>,
     pub(super) updates: BTreeMap<String, Update>,
+    pub(super) upgrades: Upgrades,
     pub(super) addons: BTreeMap<String, Addon>,
     pub(super) fargate_profiles: BTreeMap<String, FargateProfile>,
     /// The addons that run without EKS managing them.
@@ -241,6 +245,8 @@ fn create(scope: &mut Scope, params: Params) -> Reply {
         due: scope.deadline(CLUSTER_CREATE),
         control_plane: None,
         updates: BTreeMap::new(),
+        upgrades: Upgrades::default(),
+        fargate_versions: Vec::new(),
         addons: BTreeMap::new(),
         fargate_profiles: BTreeMap::new(),
         self_managed_addons: if with_addons {

@@ -21,7 +21,7 @@ pub(in crate::aws) fn hosted_clusters(scope: &Scope) -> Vec<HostedCluster> {
         .map(|cluster| HostedCluster {
             id: cluster.id.clone(),
             name: cluster.name.clone(),
-            version: cluster.version.name.to_owned(),
+            version: cluster.version_to_serve().name.to_owned(),
             service_cidr: match cluster.service_cidr {
                 IpNet::V4(cidr) => cidr.to_string(),
                 // Control planes listen on IPv4 loopback, and their Services must be of that family.

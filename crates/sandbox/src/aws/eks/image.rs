@@ -40,6 +40,8 @@ const AMI_TYPES: [&str; 23] = [
 #[derive(Clone)]
 pub(super) struct Image {
     pub(super) ami_type: &'static str,
+    /// For a custom image, the cluster's when the group was made or last updated.
+    pub(super) version: &'static Version,
     pub(super) release: String,
     /// The id of that release, or of the custom image.
     pub(super) id: String,
@@ -52,7 +54,11 @@ pub(super) struct Image {
 
 impl Image {
     /// The image of a new node group.
-    pub(super) fn read(scope: &Scope, params: Params, kubernetes: &Version) -> Result<Self, Fault> {
+    pub(super) fn read(
+        scope: &Scope,
+        params: Params,
+        kubernetes: &'static Version,
+    ) -> Result<Self, Fault> {
         let template = Template::read(scope, params)?;
         let is_custom = template
             .as_ref()
@@ -64,11 +70,6 @@ impl Image {
             } else {
                 "AL2023_x86_64_STANDARD"
             });
-        if ami_type.starts_with("AL2_") && !kubernetes.has_amazon_linux_2 {
-            return Err(Fault::invalid(format!(
-                "AMI Type {ami_type} is only supported for kubernetes versions 1.32 or earlier"
-            )));
-        }
         let disk_size = match (params.within("diskSize", 1..=16384)?, &template) {
             (Some(_), Some(_)) => {
                 return Err(Fault::invalid(
@@ -94,6 +95,7 @@ impl Image {
         }
         Self {
             ami_type,
+            version: kubernetes,
             release: String::new(),
             id: String::new(),
             listed_types,
@@ -109,7 +111,7 @@ impl Image {
         &self,
         scope: &Scope,
         params: Params,
-        kubernetes: &Version,
+        kubernetes: &'static Version,
     ) -> Result<Self, Fault> {
         let template = match (Template::read(scope, params)?, &self.template) {
             (None, current) => current.clone(),
@@ -122,6 +124,7 @@ impl Image {
         };
         Self {
             template,
+            version: kubernetes,
             ..self.clone()
         }
         .completed(scope, params, kubernetes)
@@ -132,8 +135,14 @@ impl Image {
         mut self,
         scope: &Scope,
         params: Params,
-        kubernetes: &Version,
+        kubernetes: &'static Version,
     ) -> Result<Self, Fault> {
+        let ami_type = self.ami_type;
+        if ami_type.starts_with("AL2_") && !kubernetes.has_amazon_linux_2 {
+            return Err(Fault::invalid(format!(
+                "AMI Type {ami_type} is only supported for kubernetes versions 1.32 or earlier"
+            )));
+        }
         let in_template = |member| {
             self.template
                 .as_ref()
@@ -230,7 +239,8 @@ impl Image {
     /// What differs between two images that need different machines.
     pub(super) fn revision(&self) -> (&str, Option<u32>) {
         (
-            &self.release,
+            // Bottlerocket's releases have the same name for every Kubernetes version.
+            &self.id,
             self.template.as_ref().map(|template| template.version),
         )
     }

@@ -1,7 +1,9 @@
 //! The instances that have become nodes, and when they are ready.
 
 use super::cluster::Cluster;
+use super::drain::Progress;
 use super::node_group::NodeGroup;
+use super::version::minor;
 use super::{admission, admission_cni};
 use crate::aws::boot::{Kubelet, Taint};
 use crate::aws::catalog::PublicImage;
@@ -12,8 +14,10 @@ use crate::provider::Machine;
 
 /// Where an instance has joined, by ids.
 pub(super) struct Membership {
-    cluster: String,
-    group: Option<String>,
+    pub(super) cluster: String,
+    pub(super) group: Option<String>,
+    /// Set while a version update is replacing it.
+    pub(super) drain: Option<Progress>,
 }
 
 /// An instance that has joined and not yet terminated.
@@ -40,6 +44,7 @@ pub(super) fn join_those_that_can(scope: &mut Scope) {
             Membership {
                 cluster: cluster.id.clone(),
                 group: group.map(|group| group.id.clone()),
+                drain: None,
             },
         ))
     });
@@ -79,9 +84,15 @@ pub(super) fn nodes<'a>(scope: &'a Scope, cluster: &'a str) -> impl Iterator<Ite
     })
 }
 
+pub(super) fn nodes_of<'a>(
+    scope: &'a Scope,
+    group: &'a NodeGroup,
+) -> impl Iterator<Item = Node<'a>> {
+    nodes(scope, &group.cluster).filter(|node| node.group.is_some_and(|each| each.id == group.id))
+}
+
 pub(super) fn ready_count(scope: &Scope, group: &NodeGroup) -> usize {
-    let own = nodes(scope, &group.cluster)
-        .filter(|node| node.group.is_some_and(|each| each.id == group.id));
+    let own = nodes_of(scope, group);
     own.filter(|node| node.readiness(scope).is_ok()).count()
 }
 
@@ -108,6 +119,16 @@ impl Node<'_> {
             &self.instance.private_dns_name,
             own_role,
         )
+    }
+
+    pub(super) fn is_running(&self) -> bool {
+        self.instance.state == State::Running
+    }
+
+    pub(super) fn kubelet_minor(&self) -> u32 {
+        self.instance
+            .node_image
+            .map_or(0, |image| minor(image.kubernetes()))
     }
 
     pub(super) fn runs_linux(&self) -> bool {
@@ -209,6 +230,7 @@ impl Node<'_> {
                 .node_image
                 .map(PublicImage::kubelet_version)
                 .unwrap_or_default(),
+            drain: scope.eks.nodes[self.id].drain.map(Progress::order),
             own_kubelet: None,
         }
     }

@@ -21,15 +21,18 @@ mod cluster_lifecycle;
 mod cluster_network;
 mod cluster_update;
 mod components;
+mod drain;
 mod encryption;
 mod fargate;
 mod identity_provider;
 mod image;
 mod in_cluster;
+mod insight;
 mod inventory;
 mod machine;
 mod node_group;
 mod node_group_lifecycle;
+mod node_group_roll;
 mod node_group_settings;
 mod node_group_template;
 mod node_group_update;
@@ -39,6 +42,7 @@ mod remote_network;
 mod tagging;
 mod token;
 mod update;
+mod upgrade;
 mod version;
 
 use std::collections::BTreeMap;
@@ -55,10 +59,13 @@ pub(super) use admission_cni::set_cni_roles;
 pub(super) use aws_auth::{managed_node_roles, set_role_mappings};
 use cluster::Cluster;
 pub(super) use cluster_lifecycle::{control_plane_started, hosted_clusters, leave_cni_interface};
+pub(super) use drain::report_drain;
+pub(super) use insight::failing_insights;
 pub(super) use inventory::inventory;
 pub(super) use machine::{machines, node_problem};
 use node_group::NodeGroup;
 pub(super) use token::authenticate;
+pub(super) use upgrade::set_serving_version;
 
 pub(super) static SERVICE: Service = Service {
     name: "eks",
@@ -71,7 +78,9 @@ pub(super) static SERVICE: Service = Service {
         cluster_update::OPERATIONS,
         encryption::OPERATIONS,
         identity_provider::OPERATIONS,
+        insight::OPERATIONS,
         update::OPERATIONS,
+        upgrade::OPERATIONS,
         version::OPERATIONS,
         node_group::OPERATIONS,
         node_group_update::OPERATIONS,
@@ -151,6 +160,7 @@ struct Issue {
 /// Moves on whatever was waiting for a condition. It runs after every write and every event.
 pub(super) fn settle(scope: &mut Scope) {
     cluster_lifecycle::finish_creations(scope);
+    upgrade::finish_those_that_serve(scope);
     cluster_lifecycle::write_logs(scope);
     machine::join_those_that_can(scope);
     node_group_lifecycle::finish_creations(scope);

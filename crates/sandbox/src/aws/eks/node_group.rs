@@ -98,7 +98,7 @@ impl NodeGroup {
             "nodegroupName": self.name,
             "nodegroupArn": self.arn,
             "clusterName": cluster.name,
-            "version": cluster.version.name,
+            "version": image.version.name,
             "releaseVersion": image.release,
             "createdAt": Protocol::epoch_time(self.created),
             "status": self.status,
@@ -127,7 +127,7 @@ impl NodeGroup {
     }
 }
 
-/// Checks a request's `version`. Control planes cannot be upgraded yet, so only one can be right.
+/// Checks that a request's `version`, if it has one, is the cluster's.
 pub(super) fn check_version(params: Params, cluster: &Cluster) -> Result<(), Fault> {
     match params.text("version") {
         Some(version) if version != cluster.version.name => Err(Fault::invalid(format!(

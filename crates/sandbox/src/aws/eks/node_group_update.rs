@@ -1,18 +1,17 @@
 //! Updates of a node group: its settings in place, or its machines one batch at a time.
 
 use std::collections::BTreeSet;
-use std::time::SystemTime;
 
 use serde_json::json;
 
-use super::image::Image;
 use super::node_group::{NodeGroup, check_version};
-use super::node_group_lifecycle::nodes_did_not_join;
+use super::node_group_roll::Roll;
 use super::node_group_settings::Scaling;
-use super::update::{self, Subject, Ticket};
-use super::{Eks, Issue, Status, in_use, invalid_request, machine};
-use crate::aws::autoscaling::{self, Sizes, Source};
-use crate::aws::durations::{NODE_CREATION_TIMEOUT, NODE_GROUP_UPDATE, NODE_REPLACEMENT_STEP};
+use super::update::{self, Subject};
+use super::version::{Version, minor};
+use super::{Eks, Status, in_use, invalid_request};
+use crate::aws::autoscaling::{self, Source};
+use crate::aws::durations::NODE_GROUP_UPDATE;
 use crate::aws::service::{Operation, Reply};
 use crate::aws::world::Scope;
 use crate::wire::{Fault, Params};
@@ -115,8 +114,8 @@ fn update_config(scope: &mut Scope, params: Params) -> Reply {
 fn update_version(scope: &mut Scope, params: Params) -> Reply {
     let group = updatable(scope.eks, params)?;
     let cluster = &scope.eks.clusters[&group.cluster];
-    check_version(params, cluster)?;
-    let image = group.image.updated(scope, params, cluster.version)?;
+    let (version, force) = (read_version(scope, params, group)?, params.flag("force")?);
+    let image = group.image.updated(scope, params, version)?;
     image.check(scope, cluster, group.capacity_type)?;
     let data = image
         .launch_data(&group.own_name(), cluster)
@@ -163,7 +162,7 @@ fn update_version(scope: &mut Scope, params: Params) -> Reply {
         .len()
         .min(batch.max(2 * zones.len()));
     let changes = vec![
-        ("Version", json!(cluster.version.name)),
+        ("Version", json!(version.name)),
         ("ReleaseVersion", json!(image.release)),
         (
             "LaunchTemplateName",
@@ -180,7 +179,6 @@ fn update_version(scope: &mut Scope, params: Params) -> Reply {
         changes,
     )?;
     change(scope, &id, |group| group.status = Status::Updating);
-    let deadline = scope.timeline.due(NODE_CREATION_TIMEOUT);
     let roll = Roll {
         group: id,
         scaling_group,
@@ -189,91 +187,24 @@ fn update_version(scope: &mut Scope, params: Params) -> Reply {
         previous,
         batch,
         surge,
-        deadline,
+        force,
+        failure: None,
     };
-    roll.grow(scope, surge as isize);
-    scope.after(NODE_REPLACEMENT_STEP, |scope| roll.step(scope));
+    roll.start(scope);
     Ok(reply)
 }
 
-/// A version update under way. Old machines go only while every wanted machine is ready. They are
-/// not drained, so no disruption budget holds the update up.
-struct Roll {
-    group: String,
-    scaling_group: String,
-    ticket: Ticket,
-    image: Image,
-    previous: Source,
-    batch: usize,
-    /// By how much the desired and maximum sizes are still raised.
-    surge: usize,
-    /// When it gives up waiting for new machines.
-    deadline: SystemTime,
-}
-
-impl Roll {
-    fn grow(&self, scope: &mut Scope, by: isize) {
-        let Some(group) = scope.autoscaling.groups.get(&self.scaling_group) else {
-            return;
-        };
-        let Sizes { min, desired, max } = group.sizes;
-        let moved = |size: usize| size.saturating_add_signed(by).max(min);
-        autoscaling::resize(
-            scope,
-            &self.scaling_group,
-            Sizes {
-                min,
-                desired: moved(desired),
-                max: moved(max),
-            },
-        );
-    }
-
-    fn step(mut self, scope: &mut Scope) {
-        let Some(scaling_group) = scope.autoscaling.groups.get(&self.scaling_group) else {
-            return self.finish(scope, Err(nodes_did_not_join()));
-        };
-        let old = scaling_group.outdated();
-        if machine::ready_count(scope, &scope.eks.groups[&self.group])
-            >= scaling_group.sizes.desired
-        {
-            if old.is_empty() {
-                return self.finish(scope, Ok(()));
-            }
-            for (position, instance) in old.iter().enumerate().take(self.batch) {
-                // The last old machines are not replaced: the surge has done that already.
-                if old.len() - position <= self.surge {
-                    self.surge -= 1;
-                    self.grow(scope, -1);
-                }
-                autoscaling::retire(scope, &self.scaling_group, instance);
-            }
-            self.deadline = scope.timeline.due(NODE_CREATION_TIMEOUT);
-        } else if self.deadline <= scope.now {
-            self.roll_back(scope);
-            return self.finish(scope, Err(nodes_did_not_join()));
-        }
-        scope.after(NODE_REPLACEMENT_STEP, |scope| self.step(scope));
-    }
-
-    fn roll_back(&self, scope: &mut Scope) {
-        let Some(group) = scope.autoscaling.groups.get_mut(&self.scaling_group) else {
-            return;
-        };
-        group.source = self.previous.clone();
-        for instance in group.outdated() {
-            autoscaling::retire(scope, &self.scaling_group, &instance);
-        }
-    }
-
-    fn finish(self, scope: &mut Scope, outcome: Result<(), Issue>) {
-        self.grow(scope, -(self.surge as isize));
-        change(scope, &self.group, |group| {
-            group.status = Status::Active;
-            if outcome.is_ok() {
-                group.image = self.image;
-            }
-        });
-        self.ticket.finish(scope.eks, outcome);
+/// The cluster's version, or one that the request names: the group's own, or that of a rollback.
+fn read_version(
+    scope: &Scope,
+    params: Params,
+    group: &NodeGroup,
+) -> Result<&'static Version, Fault> {
+    let cluster = &scope.eks.clusters[&group.cluster];
+    let own = Some(group.image.version).filter(|it| minor(it.name) < minor(cluster.version.name));
+    let mut others = own.into_iter().chain(cluster.rollback_version(scope.now));
+    match others.find(|it| params.text("version") == Some(it.name)) {
+        Some(version) => Ok(version),
+        None => check_version(params, cluster).map(|()| cluster.version),
     }
 }

@@ -51,7 +51,7 @@ pub(super) type Changes = Vec<(&'static str, Value)>;
 /// Names an update that is in progress.
 #[derive(Clone)]
 pub(super) struct Ticket {
-    cluster: String,
+    pub(super) cluster: String,
     id: String,
 }
 
@@ -113,6 +113,23 @@ pub(super) fn begin(
     ))
 }
 
+/// Like [`begin`] for the cluster itself, whose status then follows.
+pub(super) fn begin_on_cluster(
+    scope: &mut Scope,
+    params: Params,
+    kind: &'static str,
+    changes: Changes,
+) -> Result<(Ticket, Value), Fault> {
+    let (ticket, reply) = begin(scope, params, Subject::Cluster, kind, changes)?;
+    let lagging = ticket.cluster.clone();
+    scope.after(CLUSTER_STATUS_LAG, move |scope| {
+        if let Some(cluster) = scope.eks.clusters.get_mut(&lagging) {
+            cluster.status = Status::Updating;
+        }
+    });
+    Ok((ticket, reply))
+}
+
 /// Runs an update of the request's cluster itself. `apply` gets the cluster's id when it ends.
 pub(super) fn of_cluster(
     scope: &mut Scope,
@@ -122,13 +139,7 @@ pub(super) fn of_cluster(
     duration: Duration,
     apply: impl FnOnce(&mut Scope, &str) + Send + 'static,
 ) -> Reply {
-    let (ticket, reply) = begin(scope, params, Subject::Cluster, kind, changes)?;
-    let lagging = ticket.cluster.clone();
-    scope.after(CLUSTER_STATUS_LAG, move |scope| {
-        if let Some(cluster) = scope.eks.clusters.get_mut(&lagging) {
-            cluster.status = Status::Updating;
-        }
-    });
+    let (ticket, reply) = begin_on_cluster(scope, params, kind, changes)?;
     scope.after(duration, move |scope| {
         ticket.finish(scope.eks, Ok(()));
         if let Some(cluster) = scope.eks.clusters.get_mut(&ticket.cluster) {

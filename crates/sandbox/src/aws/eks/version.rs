@@ -22,6 +22,15 @@ pub(super) fn named(name: &str) -> Result<&'static Version, Fault> {
     version.ok_or_else(|| Fault::invalid(format!("unsupported Kubernetes version {name}")))
 }
 
+/// How many minor versions a kubelet may trail its API server by.
+pub(super) const MAX_SKEW: u32 = 3;
+
+/// The minor number of a version such as `1.34` or `v1.34.1-eks-113cf36`.
+pub(super) fn minor(version: &str) -> u32 {
+    let number = version.split('.').nth(1).and_then(|it| it.parse().ok());
+    number.unwrap_or_default()
+}
+
 fn describe(_: &mut Scope, params: Params) -> Reply {
     params.one_of("clusterType", &["eks"])?;
     let wanted_status = params.one_of(

@@ -5,6 +5,7 @@ mod client;
 mod cluster;
 mod cluster_setting;
 mod connection;
+mod drain;
 mod fargate_profile;
 mod fixture;
 mod fleet;
@@ -32,6 +33,7 @@ mod scaling_group;
 mod scaling_member;
 mod site;
 mod target;
+mod upgrade;
 mod workload;
 
 use std::collections::BTreeSet;
@@ -111,6 +113,10 @@ scenarios! {
     node_group: [
         a_group_comes_and_goes, unsound_groups_are_refused_or_fail, machines_need_a_way_to_the_endpoint,
         a_recreated_role_cannot_join, a_version_update_adds_before_it_removes, a_failed_version_update_rolls_back,
+    ],
+    upgrade: [
+        a_cluster_moves_one_minor_after_its_groups, an_upgrade_waits_for_the_control_plane, insights_block_an_upgrade,
+        a_rollback_needs_its_window_and_older_parts, groups_scale_to_zero_and_back,
     ],
     scaling: [a_group_follows_its_scaling_group],
     scaling_group: [

@@ -96,6 +96,26 @@ impl Client {
             .await
     }
 
+    /// Evicts `pod`, unless it is gone or its budgets refuse.
+    pub(super) async fn evict(&self, pod: &Value) -> Result<Value> {
+        let path = format!("{}/{}/eviction", collection(pod), pod.name());
+        let eviction = json!({
+            "apiVersion": "policy/v1",
+            "kind": "Eviction",
+            "metadata": {"name": pod.name()},
+            "deleteOptions": {"preconditions": {"uid": pod.uid()}},
+        });
+        let harmless = [
+            StatusCode::NOT_FOUND,
+            StatusCode::CONFLICT,
+            StatusCode::TOO_MANY_REQUESTS,
+            // The answer for a pod with two budgets.
+            StatusCode::INTERNAL_SERVER_ERROR,
+        ];
+        self.send(Method::POST, &path, Some((JSON, &eviction)), &harmless)
+            .await
+    }
+
     /// Sends a merge patch that holds a `resourceVersion`, and accepts that it may be too late.
     pub(super) async fn offer(
         &self,

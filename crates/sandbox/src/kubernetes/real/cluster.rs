@@ -77,6 +77,8 @@ async fn keep_running(
             &cluster.name,
             format_args!("Kubernetes {version} is serving"),
         );
+        host.provider
+            .set_serving_version(&cluster.id, &cluster.version);
         if let Some(control_plane) = unreported.take() {
             host.provider
                 .control_plane_started(&cluster.id, Ok(control_plane));

@@ -15,9 +15,9 @@ use crate::kubernetes::addons::Addons;
 use crate::kubernetes::aws_auth::AwsAuth;
 use crate::kubernetes::balancer::Members;
 use crate::kubernetes::cni::Cni;
-use crate::kubernetes::kubelet;
 use crate::kubernetes::object::Object;
-use crate::provider::{HostedCluster, Machine, Provider};
+use crate::kubernetes::{fargate, kubelet};
+use crate::provider::{Drain, HostedCluster, Machine, Provider};
 
 pub(super) struct Cluster {
     pub(super) hosted: HostedCluster,
@@ -33,6 +33,8 @@ pub(super) struct Cluster {
     /// Wakes the watches.
     pub(super) changed: Arc<Notify>,
     addons: Addons,
+    /// As the cloud last heard of them.
+    fargate_versions: Vec<String>,
     /// When it last looked at the cloud, and what it saw.
     looked: Option<Duration>,
     machines: Vec<Machine>,
@@ -54,6 +56,7 @@ impl Cluster {
             deprecated_apis: BTreeSet::new(),
             changed: Arc::default(),
             addons: Addons::default(),
+            fargate_versions: Vec::new(),
             looked: None,
             machines: Vec::new(),
         }
@@ -89,7 +92,11 @@ impl Cluster {
         }
         self.store.clock = now;
         self.looked = Some(now);
-        self.store.version = format!("v{}.0", hosted.version);
+        let version = format!("v{}.0", hosted.version);
+        if self.store.version != version {
+            self.store.version = version;
+            provider.set_serving_version(&hosted.id, &hosted.version);
+        }
         controllers::fargate::follow(&mut self.store, provider.fargate_profiles(&hosted.id));
         self.follow_addons(Addons::of(provider, &hosted));
         self.hosted = hosted;
@@ -102,7 +109,33 @@ impl Cluster {
         if self.aws_auth.is_behind(provider, &self.hosted.id) {
             controllers::cloud::map_roles(self, provider);
         }
+        for name in self.evicting() {
+            if let Some(node) = self.store.named(Kind::Node, &name).cloned() {
+                self.store.timers.wake(now, &node);
+            }
+        }
         self.settle(provider);
+        self.report(provider);
+    }
+
+    /// The names of the nodes that the cloud wants emptied.
+    fn evicting(&self) -> Vec<String> {
+        let machines = self
+            .machines
+            .iter()
+            .filter(|it| it.drain == Some(Drain::Evicting));
+        machines.map(|it| it.node_name.clone()).collect()
+    }
+
+    fn report(&mut self, provider: &dyn Provider) {
+        let (id, store) = (&self.hosted.id, &self.store);
+        for name in self.evicting() {
+            provider.report_drain(id, &name, controllers::drains::is_empty(store, &name));
+        }
+        if !store.fargate_profiles.is_empty() || !self.fargate_versions.is_empty() {
+            self.fargate_versions = fargate::versions(store.list(Kind::Node).map(|it| &it.json));
+            provider.set_fargate_versions(id, &self.fargate_versions);
+        }
     }
 
     /// Runs the controllers until they have nothing left to do at this moment.

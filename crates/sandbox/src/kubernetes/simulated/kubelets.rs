@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::store::{Kind, Store, Stored};
 use crate::kubernetes::object::Object;
 use crate::kubernetes::{ebs, fargate, kubelet};
-use crate::provider::Machine;
+use crate::provider::{Drain, Machine};
 
 /// By node name.
 #[derive(Default)]
@@ -25,6 +25,12 @@ impl Kubelets {
     pub(super) fn working(&self, node: &str) -> Option<&Machine> {
         let kubelet = self.0.get(node).filter(|it| it.reachable && !it.failed);
         kubelet.map(|it| &it.machine)
+    }
+
+    pub(super) fn is_evicting(&self, node: &str) -> bool {
+        self.0
+            .get(node)
+            .is_some_and(|it| it.machine.drain == Some(Drain::Evicting))
     }
 
     pub(super) fn was_ready(&self, machine: &Machine) -> bool {

@@ -110,6 +110,13 @@ impl Agents {
         self.fargate.reconcile(view, pass);
         pods::reconcile(view, &self.nodes, &mut self.pods_started, pass);
         storage::reconcile(view, pass);
+        for node in self.nodes.evicting() {
+            provider.report_drain(cluster, node, pods::evict_from(node, view, pass));
+        }
+        provider.set_fargate_versions(
+            cluster,
+            &crate::kubernetes::fargate::versions(view.all("Node")),
+        );
         let has_cloud_controller = hosted.self_managed.is_none();
         for service in view.all("Service").filter(|_| has_cloud_controller) {
             match balancer::reconcile(provider, cluster, service) {

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::kubernetes::kubelet;
 use crate::kubernetes::object::{Object, timestamp};
 use crate::kubernetes::real::client::{Client, MERGE, STRATEGIC};
-use crate::provider::Machine;
+use crate::provider::{Drain, Machine};
 
 pub(super) struct Nodes {
     client: Client,
@@ -30,6 +30,15 @@ impl Nodes {
 
     pub(super) fn machine(&self, node: &str) -> Option<&Machine> {
         self.registered.get(node)
+    }
+
+    /// The names of the nodes that the cloud wants emptied.
+    pub(super) fn evicting(&self) -> impl Iterator<Item = &str> {
+        let machines = self
+            .registered
+            .values()
+            .filter(|it| it.drain == Some(Drain::Evicting));
+        machines.map(|it| it.node_name.as_str())
     }
 
     pub(super) fn has_departed(&self, node: &str) -> bool {

@@ -19,6 +19,7 @@ enum Write {
     /// The object, a subresource and a merge patch.
     Patch(Value, &'static str, Value),
     Delete(Value),
+    Evict(Value),
     /// A pod and its node.
     Bind(Value, String),
 }
@@ -74,6 +75,10 @@ impl Pass {
         self.writes.push(Write::Delete(object.clone()));
     }
 
+    pub(super) fn evict(&mut self, pod: &Value) {
+        self.writes.push(Write::Evict(pod.clone()));
+    }
+
     pub(super) fn bind(&mut self, pod: &Value, node: &str) {
         self.writes.push(Write::Bind(pod.clone(), node.to_owned()));
     }
@@ -97,6 +102,7 @@ impl Write {
                 client.offer(&object, subresource, &patch).await
             }
             Self::Delete(object) => client.delete(&object).await,
+            Self::Evict(pod) => client.evict(&pod).await,
             Self::Bind(pod, node) => client.bind(&pod, &node).await,
         }
     }

@@ -10,7 +10,7 @@ use super::nodes::Nodes;
 use super::pass::Pass;
 use super::storage;
 use crate::kubernetes::object::{Object, timestamp};
-use crate::kubernetes::{behaviour, containers, kubelet};
+use crate::kubernetes::{behaviour, containers, drain, kubelet};
 
 const START: Duration = Duration::from_secs(1);
 const STOP: Duration = Duration::from_secs(1);
@@ -48,6 +48,19 @@ pub(super) fn reconcile(view: &View, nodes: &Nodes, started: &mut u32, pass: &mu
             }
         }
     }
+}
+
+/// Evicts the pods that must leave a node, and says whether all of them have.
+pub(super) fn evict_from(node: &str, view: &View, pass: &mut Pass) -> bool {
+    let pods = view
+        .all("Pod")
+        .filter(|pod| pod["spec"]["nodeName"] == node);
+    let remaining = Vec::from_iter(pods.filter(|pod| drain::must_leave(pod)));
+    for pod in remaining.iter().filter(|pod| !pod.is_deleting()) {
+        pass.evict(pod);
+    }
+    pass.unfinished |= !remaining.is_empty();
+    remaining.is_empty()
 }
 
 fn stop(pod: &Value, pass: &mut Pass) {

@@ -4,6 +4,7 @@ mod apply;
 mod containers;
 mod eks;
 mod roll;
+mod upgrade;
 
 use std::env;
 

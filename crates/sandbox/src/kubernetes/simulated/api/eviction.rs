@@ -10,7 +10,10 @@ use crate::kubernetes::simulated::store::{Record, Store};
 
 /// Takes a disruption from the budget of `pod`, if it needs one. As in Kubernetes, this comes before
 /// the deletion's preconditions, so an eviction that fails those holds the budget for a while.
-pub(super) fn admit(store: &mut Store, pod: &Record) -> Result<(), Refusal> {
+pub(in crate::kubernetes::simulated) fn admit(
+    store: &mut Store,
+    pod: &Record,
+) -> Result<(), Refusal> {
     if pod["status"]["phase"] == "Pending" || !pod.is_active() {
         return Ok(());
     }

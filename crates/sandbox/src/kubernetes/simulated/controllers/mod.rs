@@ -7,6 +7,7 @@ pub(super) mod budgets;
 mod claims;
 pub(super) mod cloud;
 pub(super) mod definitions;
+pub(super) mod drains;
 pub(super) mod fargate;
 mod jobs;
 pub(super) mod namespaces;
@@ -42,7 +43,12 @@ pub(super) fn reconcile(cluster: &mut Cluster, provider: &dyn Provider, (kind, k
     match kind {
         Kind::Namespace => namespaces::reconcile(store, object),
         Kind::Node if fargate::is_vacant(store, object) => fargate::release(cluster, object),
-        Kind::Node => nodes::reconcile(store, object),
+        Kind::Node => {
+            nodes::reconcile(store, object);
+            if cluster.kubelets.is_evicting(object.name()) {
+                drains::evict(store, object);
+            }
+        }
         Kind::Service => cloud::balance(cluster, provider, object),
         Kind::PersistentVolumeClaim => claims::reconcile(store, object),
         Kind::Pod if fargate::awaits_machine(object) => fargate::place(cluster, object),
