@@ -37,6 +37,11 @@ pub trait Provider: Send + Sync {
         None
     }
 
+    /// The snapshots and restores of a self-managed cluster's etcd.
+    fn etcd_history(&self, _cluster: &str) -> EtcdHistory {
+        EtcdHistory::default()
+    }
+
     /// Makes the load balancer of a Service, with its security group and interfaces, unless it
     /// exists. Returns its DNS name.
     fn ensure_load_balancer(
@@ -121,6 +126,24 @@ impl SelfManaged {
     pub(crate) const ADMINS: &str = "kubeadm:cluster-admins";
 }
 
+/// What has been done with a cluster's data. Snapshots are numbered from 0 as they are taken.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct EtcdHistory {
+    /// How many have been taken.
+    pub snapshots: u64,
+    /// Oldest first.
+    pub restores: Vec<Restore>,
+}
+
+/// A return to a snapshot.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Restore {
+    /// Its number.
+    pub snapshot: u64,
+    /// How many had been taken by then.
+    pub snapshots_before: u64,
+}
+
 /// An addon as it was created or last updated. Any change makes the cluster apply its objects anew.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ManagedAddon {
@@ -130,6 +153,8 @@ pub struct ManagedAddon {
     pub role_arn: Option<String>,
     /// Its configuration values, as JSON or YAML, or empty.
     pub configuration: String,
+    /// The tag of its images, if they have one.
+    pub image_tag: Option<String>,
     /// Grows with each update, even one that changes nothing else.
     pub revision: usize,
     /// Whether it takes back the fields that users have changed.

@@ -7,8 +7,8 @@ use sha2::{Digest, Sha256};
 
 use super::authority::Authority;
 use super::etcd::Etcd;
-use super::header::Header;
-use crate::provider::{HostedCluster, SelfManaged};
+use super::header::{Header, minor};
+use crate::provider::{EtcdHistory, HostedCluster, ManagedAddon, SelfManaged};
 
 /// Starts the id of each of these clusters.
 pub(super) const ID_PREFIX: &str = "kubeadm";
@@ -19,20 +19,24 @@ pub(super) struct Cluster {
     /// The bucket and the folder.
     pub(super) home: (String, String),
     pub(super) authority: Authority,
-    /// The minor version of the control plane machine that started last.
+    /// The minor version of the oldest control plane machine that serves, or last did.
     pub(super) version: String,
+    /// The release that kube-proxy and CoreDNS are from, such as `v1.34.3`.
+    pub(super) published: String,
     pub(super) public_hosts: BTreeSet<String>,
     pub(super) etcd: Etcd,
     /// Where its programs serve or why they never will, once that is known.
     pub(super) programs: Option<Result<String, String>>,
     pub(super) next_snapshot: Duration,
+    /// Those on the schedule, which take the slots in turn.
     pub(super) snapshots_taken: u64,
+    pub(super) history: EtcdHistory,
     pub(super) is_gone: bool,
     /// Whether its founder has since initialised another cluster.
     pub(super) is_superseded: bool,
     service_cidr: String,
     /// When each join token expires.
-    tokens: BTreeMap<String, Duration>,
+    pub(super) tokens: BTreeMap<String, Duration>,
     quorum_lost: Option<Duration>,
     longest_outage: Duration,
 }
@@ -50,6 +54,8 @@ impl Cluster {
             programs: None,
             next_snapshot: now,
             snapshots_taken: 0,
+            history: EtcdHistory::default(),
+            published: founder.kubelet_version(),
             is_gone: false,
             is_superseded: false,
             service_cidr: founder.service_cidr.clone(),
@@ -79,6 +85,23 @@ impl Cluster {
                 public_hosts: self.public_hosts.iter().cloned().collect(),
             }),
         }
+    }
+
+    pub(super) fn addons(&self) -> Vec<ManagedAddon> {
+        let coredns = match minor(&self.published) {
+            ..=32 => "v1.11.3",
+            33 => "v1.12.0",
+            _ => "v1.12.1",
+        };
+        let addon = |(name, tag): (&str, &str)| ManagedAddon {
+            name: name.into(),
+            image_tag: Some(tag.into()),
+            overwrite: true,
+            ..ManagedAddon::default()
+        };
+        [("coredns", coredns), ("kube-proxy", &self.published)]
+            .map(addon)
+            .into()
     }
 
     pub(super) fn make_token(&mut self, maker: &str, at: Duration, life: Duration) -> String {

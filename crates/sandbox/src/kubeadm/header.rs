@@ -33,6 +33,8 @@ pub(super) struct ControlPlane {
     pub(super) certificate_life: Duration,
     pub(super) snapshot_period: Duration,
     pub(super) snapshots_kept: u32,
+    /// The snapshot to start from, if its disk is empty.
+    pub(super) restore_from: Option<String>,
 }
 
 impl Header {
@@ -50,6 +52,7 @@ impl Header {
                 certificate_life: variables.seconds("CERTIFICATE_SECONDS")?,
                 snapshot_period: variables.seconds("SNAPSHOT_SECONDS")?,
                 snapshots_kept: variables.get("SNAPSHOTS_KEPT")?,
+                restore_from: variables.get("RESTORE_FROM").ok(),
             }),
             other => return Err(format!("its script has the unknown ROLE {other}")),
         };
@@ -83,10 +86,21 @@ impl Header {
         Vec::from_iter(self.version.split('.').take(2)).join(".")
     }
 
+    /// Such as 34.
+    pub(super) fn minor(&self) -> u32 {
+        minor(&self.version)
+    }
+
     pub(super) fn kubelet_version(&self) -> String {
         let patch = self.version.split('.').nth(2).unwrap_or("0");
         format!("v{}.{patch}", self.minor_version())
     }
+}
+
+/// The minor number of a version such as `1.34` or `v1.34.3`.
+pub(super) fn minor(version: &str) -> u32 {
+    let number = version.split('.').nth(1).and_then(|it| it.parse().ok());
+    number.unwrap_or_default()
 }
 
 struct Variables<'a>(BTreeMap<&'a str, &'a str>);

@@ -17,6 +17,8 @@ mod node;
 mod provider;
 mod routing;
 mod schedule;
+mod skew;
+mod snapshot;
 mod start;
 #[cfg(test)]
 mod tests;

@@ -6,8 +6,8 @@ use super::SimulatedMachines;
 use super::cluster::ID_PREFIX;
 use super::world::World;
 use crate::provider::{
-    BalancedService, CniRoles, ControlPlane, FargateProfile, HostedCluster, KubernetesUser,
-    Machine, ManagedAddon, NodeRole, Provider,
+    BalancedService, CniRoles, ControlPlane, EtcdHistory, FargateProfile, HostedCluster,
+    KubernetesUser, Machine, ManagedAddon, NodeRole, Provider,
 };
 
 struct SideBySide {
@@ -88,6 +88,13 @@ impl Provider for SideBySide {
         })?
     }
 
+    fn etcd_history(&self, cluster: &str) -> EtcdHistory {
+        let own = self.own.with_cluster(cluster, |world, index| {
+            world.clusters[index].history.clone()
+        });
+        own.unwrap_or_default()
+    }
+
     fn authenticate(&self, cluster: &str, token: &str) -> Option<KubernetesUser> {
         self.cloud.authenticate(cluster, token)
     }
@@ -130,7 +137,10 @@ impl Provider for SideBySide {
     }
 
     fn managed_addons(&self, cluster: &str) -> Vec<ManagedAddon> {
-        self.cloud.managed_addons(cluster)
+        let own = self
+            .own
+            .with_cluster(cluster, |world, index| world.clusters[index].addons());
+        own.unwrap_or_else(|| self.cloud.managed_addons(cluster))
     }
 
     fn fargate_profiles(&self, cluster: &str) -> Vec<FargateProfile> {

@@ -1,4 +1,4 @@
-//! How a machine becomes a node: it founds, joins or resumes, and tries again until that works.
+//! How a machine becomes a node: it founds, joins, resumes or restores, and tries again until that works.
 
 use std::time::Duration;
 
@@ -118,6 +118,7 @@ impl World {
         let token = machine.read_line("live/token")?;
         let index = self.discover(machine)?;
         self.clusters[index].check_token(&token, self.clock)?;
+        self.check_worker_version(machine, index)?;
         Ok(
             match std::mem::replace(&mut machine.tries.is_joining, true) {
                 false => Progress::Busy(durations::WORKER_JOIN),
@@ -152,7 +153,14 @@ impl World {
                 (data, durations::INITIALISE)
             }
             ("new", _) => return Err("the founder has not initialised the cluster yet".into()),
-            ("founded", None) => (self.add_learner(machine)?, durations::LEARN),
+            ("founded", None) => match &role.restore_from {
+                None => (self.add_learner(machine)?, durations::LEARN),
+                Some(name) => {
+                    let data = self.restore(machine, name)?;
+                    self.disks.insert(disk.clone(), data.clone());
+                    (data, durations::API_START)
+                }
+            },
             ("founded", Some(data)) => (self.resume(machine, data)?, durations::API_START),
             _ => return Err(format!("live/state is {state:?}")),
         };
@@ -185,6 +193,7 @@ impl World {
 
     fn add_learner(&mut self, machine: &Machine) -> Result<Data, String> {
         let cluster = self.discover(machine)?;
+        self.check_control_plane_version(machine, cluster)?;
         for member in &self.clusters[cluster].etcd.members {
             if !self.finds_healthy(machine, member) {
                 let (address, port) = (member.address, etcd::CLIENT_PORT);
@@ -207,6 +216,7 @@ impl World {
                 "the disk's etcd member is at {had}, and this machine at {has}"
             ));
         }
+        self.check_control_plane_version(machine, data.cluster)?;
         Ok(data.clone())
     }
 
@@ -243,7 +253,6 @@ impl World {
         if seat.is_founders {
             machine.write("live/state", "founded\n")?;
         }
-        cluster.version = machine.header.minor_version();
         Ok(Progress::Joined(seat.data.cluster))
     }
 }

@@ -120,6 +120,7 @@ impl World {
                 && data.is_some_and(|it| self.clusters[it.cluster].etcd.is_healthy(&it.member));
             machine.tries.is_stuck = false;
         }
+        self.assess_versions();
         self.report_health();
         self.assess_nodes();
         let deadlines = self.machines.values().flat_map(|machine| {

@@ -30,6 +30,7 @@ impl Cluster {
                 name: name.clone(),
                 role_arn: addon.settings.role_arn.clone(),
                 configuration: addon.settings.configuration.clone().unwrap_or_default(),
+                image_tag: None,
                 revision: updates
                     .filter(|it| matches!(it.outcome, Some(Ok(()))))
                     .count(),

@@ -162,7 +162,9 @@ fn list_insights(scope: &mut Scope, params: Params) -> Reply {
             "description": format!("Checks whether the cluster can move to Kubernetes {version}."),
             "insightStatus": {"status": status, "reason": problem.as_deref().unwrap_or("No issues detected.")},
         });
-        let is_wanted = admits("categories", category) && admits("kubernetesVersions", version) && admits("statuses", status);
+        let is_wanted = admits("categories", category)
+            && admits("kubernetesVersions", version)
+            && admits("statuses", status);
         is_wanted.then_some((id, summary))
     });
     list(params, "insights", entries)

@@ -117,6 +117,7 @@ scenarios! {
     upgrade: [
         a_cluster_moves_one_minor_after_its_groups, an_upgrade_waits_for_the_control_plane, insights_block_an_upgrade,
         a_rollback_needs_its_window_and_older_parts, groups_scale_to_zero_and_back,
+        a_custom_image_may_trail_by_three, an_upgrade_needs_five_addresses,
     ],
     scaling: [a_group_follows_its_scaling_group],
     scaling_group: [

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tokio::time::advance;
 
 use super::client::{Answer, Client};
-use super::fleet::{SETTLE, TEMPLATE};
+use super::fleet::{AL2023, SETTLE, TEMPLATE, node_config, user_data};
 use crate::aws::durations::*;
 use crate::provider::Provider;
 
@@ -119,6 +119,10 @@ pub(super) async fn a_rollback_needs_its_window_and_older_parts(aws: Client) {
     move_to(&aws, "1.33").fails("kube-proxy");
     proxy("1.33.5").ok();
     advance(ADDON_UPDATE).await;
+    aws.cloud
+        .set_fargate_versions(&cluster.id, &["v1.34.0-eks-113cf36".into()]);
+    move_to(&aws, "1.33").fails("Kubelet version skew");
+    aws.cloud.set_fargate_versions(&cluster.id, &[]);
     assert_eq!(
         move_to(&aws, "1.33").text("/update/type"),
         "VersionRollback"
@@ -148,4 +152,40 @@ pub(super) async fn groups_scale_to_zero_and_back(aws: Client) {
         assert_eq!(fleet.cluster.machines().len(), 2 * size);
         assert_eq!(fleet.cluster.group("g")["status"], "ACTIVE");
     }
+}
+
+pub(super) async fn a_custom_image_may_trail_by_three(aws: Client) {
+    let cluster = aws.cluster(json!({"version": "1.31"})).await;
+    let image = aws.parameter(&AL2023.replace("1.33", "1.30"));
+    let data = user_data(&node_config(json!({}), json!({})));
+    let create = format!(
+        "CreateLaunchTemplate&LaunchTemplateName=own&LaunchTemplateData.ImageId={image}&LaunchTemplateData.{data}"
+    );
+    let id = aws.make(&create, "/launchTemplate/launchTemplateId").await;
+    cluster
+        .add_group("g", json!({"launchTemplate": {"id": id}}))
+        .await;
+    for version in ["1.32", "1.33"] {
+        move_to(&aws, version).ok();
+        advance(CLUSTER_UPGRADE).await;
+    }
+    assert_eq!(cluster.group("g")["version"], "1.31");
+    roll(&aws, json!({})).await;
+    assert_eq!(cluster.group("g")["version"], "1.33");
+    move_to(&aws, "1.34").fails("must be updated to match");
+}
+
+pub(super) async fn an_upgrade_needs_five_addresses(aws: Client) {
+    let cluster = aws.cluster(json!({})).await;
+    // Each subnet has 250 left, and keeps two.
+    for subnet in &cluster.network.subnets {
+        for _ in 0..248 {
+            aws.make(
+                &format!("CreateNetworkInterface&SubnetId={subnet}"),
+                "/networkInterface/networkInterfaceId",
+            )
+            .await;
+        }
+    }
+    move_to(&aws, "1.34").fails("have 4 free IP addresses");
 }

@@ -3,11 +3,7 @@
 mod report;
 
 use std::collections::BTreeSet;
-use std::io::Write;
 use std::time::Duration;
-
-use flate2::Compression;
-use flate2::write::GzEncoder;
 
 use super::durations;
 use super::header::ControlPlane;
@@ -125,13 +121,29 @@ impl World {
 
     fn obey(&mut self, machine: &mut Machine, words: &[&str]) -> Result<(), String> {
         let data = &machine.seat.as_ref().ok_or("etcd does not run here")?.data;
-        let etcd = &mut self.clusters[data.cluster].etcd;
+        let cluster = &mut self.clusters[data.cluster];
+        let etcd = &mut cluster.etcd;
         match words {
             ["report"] => Ok(()),
             ["retire"] => etcd
                 .hand_over(&data.member)
                 .map(|()| machine.is_retired = true),
             ["remove-member", id] => etcd.remove(id, &data.member),
+            ["snapshot", _] if !etcd.is_healthy(&data.member) => {
+                Err("etcd is not healthy here".into())
+            }
+            ["snapshot", name] => {
+                cluster.store_snapshot(machine, name)?;
+                if let Some(keeper) = &mut machine.keeper {
+                    keeper.last_snapshot = Some(self.clock);
+                }
+                Ok(())
+            }
+            ["publish"] if !machine.serves => Err("the API server is not ready".into()),
+            ["publish"] => {
+                cluster.published = machine.header.kubelet_version();
+                Ok(())
+            }
             _ => Err(format!("unknown order: {}", words.join(" "))),
         }
     }
@@ -175,23 +187,13 @@ impl World {
         }
         let turns = take_turns(&mut cluster.next_snapshot, period, self.clock)?;
         let end = cluster.snapshots_taken + turns.count;
-        let outcome = (end - turns.count.min(kept)..end).try_for_each(|serial| {
-            let name = format!("live/snapshots/{}.db.gz", serial % kept);
-            machine.write(&name, placeholder(serial).map_err(|it| it.to_string())?)
-        });
+        // Those whose slot has been reused since count too.
+        cluster.history.snapshots += turns.count.saturating_sub(kept);
+        let outcome = (end - turns.count.min(kept)..end)
+            .try_for_each(|serial| cluster.store_snapshot(machine, &(serial % kept).to_string()));
         if outcome.is_ok() {
             (cluster.snapshots_taken, keeper.last_snapshot) = (end, Some(turns.last));
         }
         Some(outcome)
     }
-}
-
-/// Stands in for a snapshot, and restores nothing.
-fn placeholder(serial: u64) -> std::io::Result<Vec<u8>> {
-    let mut packed = GzEncoder::new(Vec::new(), Compression::none());
-    writeln!(
-        packed,
-        "Snapshot {serial} of a simulated etcd. It holds no data."
-    )?;
-    packed.finish()
 }

@@ -6,8 +6,10 @@ mod keys;
 mod members;
 mod nodes;
 mod real;
+mod snapshots;
 mod starting;
 mod time;
+mod versions;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
@@ -229,4 +231,20 @@ fn reword(mut instance: Instance, from: &str, to: &str) -> Instance {
     assert!(script.contains(from));
     instance.script = script.replace(from, to).into();
     instance
+}
+
+fn at_version(instance: Instance, version: &str) -> Instance {
+    reword(
+        instance,
+        "VERSION='1.34.3'",
+        &format!("VERSION='{version}'"),
+    )
+}
+
+fn restoring(instance: Instance, snapshot: &str) -> Instance {
+    reword(
+        instance,
+        "ETCD_DISK=",
+        &format!("RESTORE_FROM='{snapshot}'\nETCD_DISK="),
+    )
 }

@@ -82,6 +82,33 @@ async fn kubectl_gets_in_through_the_balancer_with_a_certificate() {
     });
     await_nodes("True True").await;
 
+    // A restore at an older version, once the last disk has gone, finds the present objects.
+    assert!(
+        kubectl("admin", "create configmap kept")
+            .await
+            .contains("created")
+    );
+    bed.terminate("c1");
+    bed.edit(|site| site.disks.clear());
+    let pid = folder.path().join("kubeadm0n0000/kube-apiserver.pid");
+    let process = std::path::Path::new("/proc").join(fs::read_to_string(pid).unwrap());
+    until("its programs have stopped", async || !process.exists()).await;
+    bed.launch(restoring(
+        at_version(bed.control_plane("c2", 2), "1.33"),
+        "0",
+    ));
+    bed.register("c2");
+    until("1.33 serves", async || {
+        kubectl("admin", "get --raw /version")
+            .await
+            .contains("v1.33.")
+    })
+    .await;
+    assert_eq!(
+        kubectl("admin", "get configmap kept -o name").await,
+        "configmap/kept\n"
+    );
+
     bed.machines.set_operator(Some([198, 51, 100, 7].into()));
     assert_ne!(kubectl("admin", "get --raw /readyz").await, "ok");
     stop.cancel();

@@ -42,6 +42,14 @@ pub(super) fn objects(addon: &str, settings: Option<&ManagedAddon>) -> Vec<Value
     if let Some(role) = settings.and_then(|it| it.role_arn.as_ref()) {
         objects[0]["metadata"]["annotations"] = json!({ROLE_ANNOTATION: role});
     }
+    if let Some(tag) = settings.and_then(|it| it.image_tag.as_ref()) {
+        let images = objects
+            .iter_mut()
+            .filter_map(|it| it.pointer_mut("/spec/template/spec/containers/0/image"));
+        for image in images {
+            *image = json!(format!("{}:{tag}", image.text()));
+        }
+    }
     let namespace = objects[0].namespace();
     if namespace != NAMESPACE {
         let own = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}});

@@ -14,7 +14,7 @@ use crate::provider::{HostedCluster, ManagedAddon, Provider};
 pub(super) const MANAGER: &str = "eks";
 
 /// A cluster's addons by name. A self-managed one has no settings.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Addons(BTreeMap<String, Option<ManagedAddon>>);
 
 pub(super) enum Step {

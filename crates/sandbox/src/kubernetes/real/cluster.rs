@@ -27,6 +27,10 @@ pub(super) async fn run(host: Host, mut hosted: Receiver<HostedCluster>) {
         _ = hosted.wait_for(|_| false) => {}
     }
     processes.stop().await;
+    // A snapshot can bring the cluster back, and holds no objects of its own.
+    if host.provider.etcd_history(&id).snapshots > 0 {
+        return;
+    }
     if let Err(error) = files::remove_folder(&folder) {
         log(&name, error);
     }

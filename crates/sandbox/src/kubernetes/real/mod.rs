@@ -11,7 +11,7 @@ mod processes;
 pub(crate) mod tests;
 mod webhook;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -44,12 +44,14 @@ impl Host {
         let mut tasks = JoinSet::new();
         // A cluster's task ends when its sender is dropped.
         let mut senders = BTreeMap::new();
+        let mut folders = BTreeSet::new();
         while !stop.is_cancelled() {
             let clusters = self.provider.clusters();
             senders.retain(|id, _| clusters.iter().any(|hosted| hosted.id == *id));
             for hosted in clusters {
                 let sender = senders.entry(hosted.id.clone()).or_insert_with(|| {
                     let (sender, receiver) = watch::channel(hosted.clone());
+                    folders.insert(self.folder.join(&hosted.id));
                     tasks.spawn(cluster::run(self.clone(), receiver));
                     sender
                 });
@@ -62,6 +64,12 @@ impl Host {
         }
         drop(senders);
         while tasks.join_next().await.is_some() {}
+        for error in folders
+            .iter()
+            .filter_map(|it| files::remove_folder(it).err())
+        {
+            log("clusters", error);
+        }
     }
 }
 

@@ -10,6 +10,7 @@ use tokio::sync::Notify;
 use super::controllers::{self, namespaces, pods};
 use super::kubelets::Kubelets;
 use super::monitor::Monitor;
+use super::snapshots::Snapshots;
 use super::store::{Kind, Store, Stored};
 use crate::kubernetes::addons::Addons;
 use crate::kubernetes::aws_auth::AwsAuth;
@@ -32,7 +33,8 @@ pub(super) struct Cluster {
     pub(super) deprecated_apis: BTreeSet<(String, String, String)>,
     /// Wakes the watches.
     pub(super) changed: Arc<Notify>,
-    addons: Addons,
+    pub(super) addons: Addons,
+    pub(super) snapshots: Snapshots,
     /// As the cloud last heard of them.
     fargate_versions: Vec<String>,
     /// When it last looked at the cloud, and what it saw.
@@ -57,6 +59,7 @@ impl Cluster {
             changed: Arc::default(),
             addons: Addons::default(),
             fargate_versions: Vec::new(),
+            snapshots: Snapshots::default(),
             looked: None,
             machines: Vec::new(),
         }
@@ -92,6 +95,7 @@ impl Cluster {
         }
         self.store.clock = now;
         self.looked = Some(now);
+        self.follow_etcd(provider);
         let version = format!("v{}.0", hosted.version);
         if self.store.version != version {
             self.store.version = version;
@@ -187,7 +191,7 @@ impl Cluster {
     }
 
     /// Only a cloud controller deletes the Node of a machine that has gone.
-    fn abandon(&mut self, node: &Stored) {
+    pub(super) fn abandon(&mut self, node: &Stored) {
         if self.hosted.self_managed.is_some() {
             let unknown = kubelet::ready_condition(None, &self.store.now());
             self.store

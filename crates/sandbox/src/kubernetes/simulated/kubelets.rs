@@ -90,6 +90,18 @@ impl Kubelets {
         }
     }
 
+    /// Has a node's kubelet put its Node's status right, and says whether it has a kubelet.
+    pub(super) fn report_again(&self, store: &mut Store, name: &str) -> bool {
+        let Some((known, node)) = self.0.get(name).zip(store.named(Kind::Node, name).cloned())
+        else {
+            return false;
+        };
+        let mut patch = kubelet::takeover(&kubelet::node(&known.machine, &store.now()));
+        json_patch::merge(&mut patch["status"], &known.status(store));
+        store.merge(&node, &patch);
+        true
+    }
+
     pub(super) fn set_reachable(&mut self, store: &mut Store, node: &Stored, reachable: bool) {
         let kubelet = self.0.get_mut(node.name());
         let kubelet = kubelet.expect("the node should have a machine");

@@ -6,6 +6,7 @@ mod controllers;
 mod hooks;
 mod kubelets;
 mod monitor;
+mod snapshots;
 mod status;
 mod store;
 #[cfg(test)]
@@ -103,7 +104,7 @@ impl SimulatedKubernetes {
         let answer = match self.begin(&request)? {
             Ok(Reply::Now(code, body)) => Ok((code, body)),
             Ok(Reply::Text(text)) => return Ok(status::text(StatusCode::OK, text)),
-            Ok(Reply::Later(watch)) => Ok((StatusCode::OK, self.wait(&request, watch).await?)),
+            Ok(Reply::Later(watch)) => Ok((StatusCode::OK, self.wait(&request, *watch).await?)),
             Err(refusal) => Err(refusal),
         };
         Ok(status::response(answer))
@@ -207,6 +208,7 @@ impl SimulatedKubernetes {
         let now = self.started.elapsed();
         let hosted = self.provider.clusters();
         for (_, mut gone) in running.extract_if(.., |id, _| hosted.iter().all(|it| it.id != *id)) {
+            gone.follow_etcd(&*self.provider);
             gone.lose_machines(&[]);
             deleted.push(gone);
         }
@@ -218,7 +220,11 @@ impl SimulatedKubernetes {
                 };
                 self.provider
                     .control_plane_started(&hosted.id, Ok(control_plane));
-                Cluster::new(hosted.clone(), now)
+                // One that lost every disk comes back when a snapshot of it is restored.
+                let earlier = deleted
+                    .extract_if(.., |it| it.hosted.id == hosted.id)
+                    .next();
+                earlier.unwrap_or_else(|| Cluster::new(hosted.clone(), now))
             });
             if cluster.hosted != hosted || cluster.is_behind(now, max_age) {
                 cluster.catch_up(&*self.provider, hosted, now);

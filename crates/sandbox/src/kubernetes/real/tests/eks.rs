@@ -24,6 +24,7 @@ async fn addons_keep_to_their_own_fields(kubectl: &Kubectl<'_>) {
     let update = |revision, role: Option<&str>, overwrite| {
         kubectl.0.cloud.script().managed_addons = vec![ManagedAddon {
             name: "vpc-cni".into(),
+            image_tag: None,
             role_arn: role.map(Into::into),
             configuration: String::new(),
             revision,
@@ -83,6 +84,9 @@ async fn fargate_takes_pods_that_fit_nowhere_else(kubectl: &Kubectl<'_>) {
     let node = "fargate-ip-100-127-0-2.us-west-2.compute.internal";
     kubectl
         .await_value("pods -A", "{..spec.nodeName}", node)
+        .await;
+    kubectl
+        .expect("get nodes -o jsonpath={..kubeletVersion}", "v1.34.3-eks-")
         .await;
 
     cloud.script().fargate_profiles.clear();

@@ -32,7 +32,7 @@ pub(super) enum Reply {
     Now(StatusCode, String),
     /// Plain text, with status 200.
     Text(String),
-    Later(Watch),
+    Later(Box<Watch>),
 }
 
 struct Query(BTreeMap<String, String>);
@@ -141,7 +141,8 @@ pub(super) fn serve(
     let (code, body) = if method == Method::GET && target.name.is_empty() {
         let selection = Selection::new(&target, &query)?;
         if query.flag("watch") {
-            return Watch::new(&cluster.store, selection, &query).map(Reply::Later);
+            let watch = Watch::new(&cluster.store, selection, &query)?;
+            return Ok(Reply::Later(Box::new(watch)));
         }
         list::page(&cluster.store, &selection, &query)?
     } else {

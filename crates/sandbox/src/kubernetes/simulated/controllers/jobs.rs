@@ -25,7 +25,15 @@ pub(super) fn reconcile(store: &mut Store, job: &Stored) {
         return add_pod(store, job, json!({"metadata": {"labels": labels}}));
     };
     let now = store.now();
-    let ended = |kind, reason, message| json!([{"type": kind, "status": "True", "reason": reason, "message": message, "lastTransitionTime": now}]);
+    let ended = |kind, reason, message| {
+        json!([{
+            "type": kind,
+            "status": "True",
+            "reason": reason,
+            "message": message,
+            "lastTransitionTime": now,
+        }])
+    };
     let mut status = match pod["status"]["phase"].text() {
         "Succeeded" => {
             let message = "Reached expected number of succeeded pods";

@@ -57,7 +57,14 @@ pub(super) fn conditions(
             "Deployment does not have minimum availability.".to_owned(),
         )
     };
-    let condition = |kind: &str, (status, reason, message): (&str, &str, String)| json!({"type": kind, "status": status, "reason": reason, "message": message});
+    let condition = |kind: &str, (status, reason, message): (&str, &str, String)| {
+        json!({
+            "type": kind,
+            "status": status,
+            "reason": reason,
+            "message": message,
+        })
+    };
     json!([
         condition("Available", available),
         condition("Progressing", progressing)

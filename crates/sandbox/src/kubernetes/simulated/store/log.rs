@@ -26,6 +26,14 @@ pub struct Log {
 }
 
 impl Log {
+    /// One that has forgotten everything before `revision`.
+    pub(super) fn starting_at(revision: u32) -> Self {
+        Self {
+            changes: ByKind::default(),
+            forgotten: ByKind::filled_with(revision),
+        }
+    }
+
     pub(super) fn push(&mut self, change: Change) {
         let kind = change.after.kind;
         let changes = self.changes.get_mut(kind);

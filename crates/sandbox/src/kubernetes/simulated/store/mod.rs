@@ -1,6 +1,7 @@
 //! A cluster's objects, and the rules for writing them that hold for every caller.
 
 mod admission;
+mod contents;
 mod kind;
 mod log;
 mod managers;
@@ -19,6 +20,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 pub use self::admission::{FARGATE_KUBELET, FARGATE_SCHEDULER};
+pub use self::contents::Contents;
 use self::kind::ByKind;
 pub use self::kind::{Custom, Kind};
 pub use self::log::{Change, Log};

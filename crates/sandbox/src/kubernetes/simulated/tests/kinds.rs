@@ -83,7 +83,11 @@ async fn every_discovered_kind_can_be_applied() {
             } else {
                 ""
             };
-            let object = json!({"apiVersion": list["groupVersion"], "kind": resource["kind"], "metadata": {"name": "x"}});
+            let object = json!({
+                "apiVersion": list["groupVersion"],
+                "kind": resource["kind"],
+                "metadata": {"name": "x"},
+            });
             assert_eq!(
                 bed.apply(&format!("{root}/{place}{plural}"), &object).0,
                 201,
