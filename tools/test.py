@@ -59,6 +59,12 @@ def install_program(name: str, package: str) -> Path | None:
     return None
 
 
+def install_on_path(name: str, package: str) -> None:
+    """Install a program that the product runs by its name."""
+    if not shutil.which(name) and (program := install_program(name, package)):
+        os.environ["PATH"] += f"{os.pathsep}{program.parent}"
+
+
 def install_kubeadm() -> None:
     """Install each version of kubeadm that checks our configurations."""
     programs = []
@@ -122,6 +128,8 @@ def main() -> None:
     os.environ["POWERSHELL_TELEMETRY_OPTOUT"] = "1"
     install_program("jq", "jq")
     install_program("gcloud", "google-cloud-sdk")
+    install_on_path("helm", "kubernetes-helm")
+    install_on_path("kubectl", "kubernetes-client")
     install_machine_packages()
     install_kubeadm()
     # A shared target folder may hold tests that were built in another checkout.

@@ -14,7 +14,7 @@ use clusterwright_spec::{
 };
 
 use crate::arguments::{
-    Cloud, Files, Force, Host, Inspect, Intent, Provider, Replacement, SandboxOptions, Target,
+    Cloud, Files, Force, Host, Inspect, Intent, Provider, Replacement, Run, SandboxOptions, Target,
 };
 use crate::commands::sandbox;
 use crate::interrupt::Interrupt;
@@ -132,7 +132,16 @@ impl Intent {
         let mut settings = self.replacement.settings()?;
         settings.prune = self.prune;
         settings.wishes.update_addons = self.update_addons;
+        settings.wishes.allow_prune.extend(&self.allow_prune);
+        settings.wishes.waive.extend(self.waivers.waive.clone());
         Ok(settings)
+    }
+}
+
+impl Run {
+    pub(crate) fn limit(&self, settings: &mut Settings) {
+        settings.timeout = self.timeout.unwrap_or(settings.timeout);
+        settings.is_timeout_for_each_step = self.timeout.is_none();
     }
 }
 
@@ -165,14 +174,28 @@ impl Target {
 }
 
 impl Inspect {
-    /// Opens a session for a command that takes no lease.
-    pub(crate) async fn session(&self) -> Result<Session, Failure> {
-        let (cluster, _) = self.target.resolve()?;
+    /// Opens a session with the files that are named, or else with those that were last applied.
+    pub(crate) async fn open(&self, settings: Settings) -> Result<(Input, Connection), Failure> {
+        let (cluster, sources) = self.target.resolve()?;
+        let connection = self.cloud.connect(&cluster, settings).await?;
+        let input = if sources.is_empty() {
+            connection.session.recorded_input().await?
+        } else {
+            connection.session.complete_fragment(sources).await?
+        };
+        Ok((input, connection))
+    }
+
+    pub(crate) async fn connect(&self, settings: Settings) -> Result<Connection, Failure> {
         Ok(self
             .cloud
-            .connect(&cluster, Settings::default())
-            .await?
-            .session)
+            .connect(&self.target.resolve()?.0, settings)
+            .await?)
+    }
+
+    /// Opens a session for a command that takes no lease.
+    pub(crate) async fn session(&self) -> Result<Session, Failure> {
+        Ok(self.connect(Settings::default()).await?.session)
     }
 }
 

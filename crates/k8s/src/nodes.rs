@@ -27,6 +27,8 @@ pub struct Node {
     pub labels: BTreeMap<String, String>,
     /// Whether its `Ready` condition is true.
     pub ready: bool,
+    /// The minor version of its kubelet: 34 for `v1.34.3`.
+    pub kubelet_minor: Option<u32>,
     /// Whether new pods are kept off it.
     pub cordoned: bool,
     /// Whether Clusterwright cordoned it.
@@ -35,8 +37,11 @@ pub struct Node {
 
 impl From<v1::Node> for Node {
     fn from(node: v1::Node) -> Self {
+        let info = node.status.as_ref().and_then(|it| it.node_info.as_ref());
+        let kubelet_minor = info.and_then(|it| it.kubelet_version.split('.').nth(1)?.parse().ok());
         let node = slim::node(node);
         Self {
+            kubelet_minor,
             cordoned_by_us: node.is_cordoned_by_us(),
             name: node.name,
             machine: node.machine.0,

@@ -3,29 +3,17 @@
 use std::fmt;
 use std::str::FromStr;
 
-use clusterwright_engine::{Error, Result};
+use clusterwright_engine::Result;
 use k8s_openapi::api::core::v1::Namespace;
 use kube::api::{
-    Api, ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, ObjectMeta, Patch,
-    PatchParams, PostParams,
+    Api, ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, ObjectMeta,
+    PostParams,
 };
 use serde_json::{Value, json};
 
 use crate::Kubernetes;
 use crate::error::{explain, has_code, unless_gone};
-
-/// The name under which Kubernetes records the fields that we write.
-pub(crate) const FIELD_MANAGER: &str = "clusterwright";
-/// The field managers of kubectl's commands that change an object by hand, with no file behind it.
-const BY_HAND: [&str; 7] = [
-    "kubectl-annotate",
-    "kubectl-create",
-    "kubectl-edit",
-    "kubectl-label",
-    "kubectl-patch",
-    "kubectl-replace",
-    "kubectl-set",
-];
+use crate::managers::apply;
 
 /// A kind of object, by its name in Kubernetes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -175,28 +163,7 @@ impl Kubernetes {
         if let Some(namespace) = &name.namespace {
             fields["metadata"]["namespace"] = json!(namespace);
         }
-        let (api, patch) = (self.api_for(name), Patch::Apply(&fields));
-        let params = PatchParams::apply(FIELD_MANAGER);
-        let applied = match api.patch(&name.name, &params, &patch).await {
-            Err(kube::Error::Api(status))
-                if status.code == 409 && rivals(&status.message).next().is_some() =>
-            {
-                if let Some(rival) = rivals(&status.message).find(|it| !BY_HAND.contains(it)) {
-                    let message = format!(
-                        "{rival} writes the same fields of {name}. {}",
-                        status.message
-                    );
-                    return Err(Error::invalid(message).remedy(format!(
-                        "Stop {rival} from setting them and remove them from the object, or give the file the same values."
-                    )));
-                }
-                api.patch(&name.name, &params.force(), &patch).await
-            }
-            applied => applied,
-        };
-        applied
-            .map(|it| json!(it))
-            .map_err(|error| explain(&format!("write {name}"), error))
+        apply(&self.api_for(name), name, &fields).await
     }
 
     /// Takes our fields out of an object, unless it is gone.
@@ -246,35 +213,6 @@ impl Kubernetes {
         match &name.namespace {
             Some(namespace) => Api::namespaced_with(client, namespace, &resource),
             None => Api::all_with(client, &resource),
-        }
-    }
-}
-
-/// The field managers that the message of a conflict names.
-fn rivals(message: &str) -> impl Iterator<Item = &str> {
-    message
-        .split(" with \"")
-        .skip(1)
-        .filter_map(|it| it.split('"').next())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_rival_is_read_from_a_conflict() {
-        let message = "Apply failed with 2 conflicts: conflicts with \"helm\" using v1:\n- .a\n\
-                       conflicts with \"kubectl-edit\" using v1:\n- .b[name=\"c\"]";
-        assert_eq!(Vec::from_iter(rivals(message)), ["helm", "kubectl-edit"]);
-    }
-
-    #[test]
-    fn names_survive_as_text() {
-        for kind in ObjectKind::ALL {
-            for name in [kind.named("a"), kind.within("b", "a")] {
-                assert_eq!(name.to_string().parse(), Ok(name));
-            }
         }
     }
 }

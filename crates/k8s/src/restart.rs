@@ -14,7 +14,7 @@ impl Kubernetes {
     pub async fn restart(&self, daemon_set: &ObjectName, occasion: &str) -> Result<()> {
         let patch = json!({"spec": {"template": {"metadata": {"annotations": {RESTART_ANNOTATION: occasion}}}}});
         let params = PatchParams {
-            field_manager: Some(crate::objects::FIELD_MANAGER.to_owned()),
+            field_manager: Some(crate::FIELD_MANAGER.to_owned()),
             ..PatchParams::default()
         };
         let patched = (self.api_for(daemon_set))

@@ -5,9 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use clusterwright_bootstrap::kubeadm as boot;
-use clusterwright_engine::{Clock, Inventory, Key, Result, Store};
+use clusterwright_engine::{Clock, Inventory, Key, Result, Step, Store};
 use clusterwright_k8s::{Budgets, Node, Route};
-use clusterwright_nodes::{Campaign, NodeCloud, Obstacle, Wishes};
+use clusterwright_nodes::{Campaign, NodeCloud, Obstacle, Size, Wishes};
 use clusterwright_rollout::MachineId;
 use clusterwright_spec::KubeadmCluster;
 use tokio::sync::OnceCell;
@@ -29,6 +29,9 @@ pub trait Cloud: NodeCloud + Seating + Clone {
 
     /// The kind of a pool's own resource, whose name is the pool's.
     const POOL_KIND: &'static str;
+
+    /// The kinds that cost money by the hour, each with its name in the plural.
+    const CHARGED: &'static [(&'static str, &'static str)];
 
     /// The account's or the project's id.
     fn account(&self) -> &str;
@@ -70,6 +73,9 @@ pub trait Cloud: NodeCloud + Seating + Clone {
 
     /// Why a pool that is short of machines cannot launch them, if the cloud says.
     async fn launch_failure(&self, pool: &str, live: &Inventory<Self>) -> Result<Option<String>>;
+
+    /// Gives the step's pool these sizes, or with none empties it undrained, and waits for that.
+    async fn resize(step: &Step<Self>, live: &Inventory<Self>, size: Option<Size>) -> Result<()>;
 
     /// The keys of a pool and of what is made for it alone.
     fn pool_keys(pool: &str) -> Vec<Key>;

@@ -114,6 +114,7 @@ impl<C: Cloud> SelfManaged<C> {
     ) -> Result<Blueprint<C>, Obstacle> {
         let pins = record.map(|it| it.pins.clone()).unwrap_or_default();
         let vault = Vault::of(&self.cloud).await?;
+        self.ensure_snapshot_exists().await?;
         let mut design = Design::new(&self.cloud, vault, spec, live, pins);
         self.cloud.draw(&mut design).await?;
         let warnings = Diagnostics::from_iter(design.findings);
@@ -206,7 +207,7 @@ impl<C: Cloud> SelfManaged<C> {
     }
 
     /// Takes the user's word for the store, which saves kubectl a look at the whole cluster.
-    async fn vault(&self) -> Result<&Vault> {
+    pub(crate) async fn vault(&self) -> Result<&Vault> {
         let known = &self.cloud.context().store;
         match &self.store {
             _ if known.get().is_some() => {}

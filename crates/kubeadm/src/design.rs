@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use clusterwright_bootstrap::kubeadm::{self as boot, Role};
 use clusterwright_engine::{Graph, Handle, Inputs, Inventory};
-use clusterwright_nodes::policy_for;
+use clusterwright_nodes::{Waypoint, policy_for};
 use clusterwright_rollout::{MachineId, Policy};
 use clusterwright_spec::{
     Diagnostic, KubeadmCluster, KubernetesVersion, MachineSettings, Pool, Release, Spec,
@@ -63,15 +63,7 @@ pub struct Recipe<C> {
 impl<C: Cloud> Recipe<C> {
     /// The machine, for use while describing a resource.
     pub fn machine(&self, inputs: &Inputs<'_, C>, api_host: &str) -> boot::Machine {
-        self.with(inputs.get(&self.authority), api_host)
-    }
-
-    /// The machine as it would be now, to tell which of the live ones are outdated.
-    pub fn machine_now(&self, live: &Inventory<C>, api_host: &str) -> boot::Machine {
-        self.with(live.get(&self.authority.key().name), api_host)
-    }
-
-    fn with(&self, authority: Option<&Authority<C>>, api_host: &str) -> boot::Machine {
+        let authority = inputs.get(&self.authority);
         let mut machine = self.machine.clone();
         let certificate = authority.and_then(|it| it.certificate.as_ref());
         machine.cluster.authority_hash = certificate.map_or_else(
@@ -105,6 +97,15 @@ impl<'a, C: Cloud> Design<'a, C> {
             version: KubernetesVersion::DEFAULT,
             patch: None,
         };
+        let mut releases = spec.cluster.version.into_iter().chain(running);
+        let release = match cloud.context().wishes.waypoint {
+            None => releases.next().unwrap_or(usual),
+            Some(Waypoint { version, .. }) => (releases.find(|it| it.version == version))
+                .unwrap_or(Release {
+                    version,
+                    patch: None,
+                }),
+        };
         Self {
             spec,
             live,
@@ -115,7 +116,7 @@ impl<'a, C: Cloud> Design<'a, C> {
             cloud,
             vault,
             authority,
-            release: spec.cluster.version.or(running).unwrap_or(usual),
+            release,
         }
     }
 
@@ -193,6 +194,7 @@ impl<'a, C: Cloud> Design<'a, C> {
         let wanted = &cluster.control_plane;
         let role = Role::ControlPlane {
             is_founder: false,
+            restore_from: None,
             public_host: SAMPLE_HOST.chars().rev().collect(),
             snapshot_interval: wanted.snapshot_interval,
             snapshots_kept: wanted.snapshots_kept,
@@ -207,6 +209,8 @@ impl<'a, C: Cloud> Design<'a, C> {
             certificate_seconds: cluster.kubeadm.certificate_lifetime.as_secs(),
             snapshot_seconds: wanted.snapshot_interval.as_secs(),
             leaving: None,
+            moving: None,
+            restoring: None,
         };
         let machines = self
             .control_plane()
@@ -216,7 +220,9 @@ impl<'a, C: Cloud> Design<'a, C> {
         let now = machines
             .filter_map(|it| it.marks.get(ROTATION_MARK)?.parse().ok())
             .max();
-        let rotation = self.rotation(CONTROL_PLANE, now);
+        let snapshot = self.cloud.context().wishes.restore.clone();
+        // The rotation tells a rerun that a restore is done, so it needs one even with no machine left.
+        let rotation = self.rotation(CONTROL_PLANE, now.or(snapshot.as_ref().map(|_| 0)));
         self.graph.add(self.cloud.cluster(), move |inputs| {
             let (launch, hosts) = describe(inputs);
             let mut machine = recipe.machine(inputs, &hosts.internal);
@@ -229,6 +235,7 @@ impl<'a, C: Cloud> Design<'a, C> {
                 launch,
                 machine,
                 rotation,
+                snapshot: snapshot.clone(),
             }
         })
     }

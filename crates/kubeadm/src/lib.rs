@@ -16,7 +16,9 @@ mod control_plane;
 mod design;
 mod health;
 mod kubernetes;
+mod pause;
 mod preflight;
+mod upgrade;
 mod vault;
 
 pub use authority::{Authority, Credential};
@@ -24,6 +26,7 @@ pub use cloud::{Cloud, Context, PoolState, TEMPORARY_ACCESS};
 pub use cluster::{Blueprint, SelfManaged, control_plane_key};
 pub use control_plane::{
     CONTROL_PLANE, ControlPlane, MachineState, Seat, SeatMachine, SeatNumber, Seating, Traits,
+    version_in_snapshot,
 };
 pub use design::{ApiHosts, Design, Recipe};
 pub use kubernetes::{connect_to_kubernetes, forget_departed_nodes, patience};

@@ -1,56 +1,33 @@
 //! Making the cluster match the files.
 
 use clusterwright_engine::{
-    Change, Document, Error, Executor, Key, Outcome, Record, Records, Report, Result,
-    RevisionDetail, Scope,
+    Change, Error, Executor, Outcome, Record, Records, Report, Result, RevisionDetail,
 };
 use clusterwright_nodes::ROTATIONS_PIN;
+use clusterwright_platform::{Approved, is_of_platform};
+use clusterwright_spec::AnySpec;
 
-use crate::plan::{Draft, ensure_known, ensure_known_in_cloud};
+use crate::approval::{ensure_approved, ensure_current, ensure_unrevised, keys_of};
+use crate::pause::ensure_awake;
+use crate::pins::{Commanded, Pin, Upgrading};
+use crate::plan::{Draft, ensure_known};
 use crate::provider::{Blueprint, Provider};
 use crate::steward::Steward;
-use crate::{Failure, Input, PlanDocument, Review, SavedPlan};
-
-/// What the user has agreed to.
-#[derive(Debug, Clone, Copy)]
-pub enum Approval<'a> {
-    /// The reviewed plan, and any further change that takes nothing away.
-    Reviewed,
-    /// What this plan holds and nothing else.
-    Saved(&'a SavedPlan),
-}
+use crate::upgrade::{Journey, Trip};
+use crate::{Approval, Failure, Input, PlanDocument, Review};
 
 /// A run that has begun to write.
 struct Begun<P: Provider> {
     draft: Draft<P>,
+    journey: Option<Journey>,
     revision: u64,
+    /// All that it sets out to do.
+    changes: Vec<Change>,
     /// Its changes, and those of the runs before it that did not finish.
     outstanding: Vec<Change>,
 }
 
 impl<P: Provider> Steward<P> {
-    pub(crate) async fn review_saved(
-        &self,
-        input: &Input,
-        saved: &SavedPlan,
-    ) -> Result<Review, Failure> {
-        if saved.plan.account != self.provider.place().account {
-            let (theirs, ours) = (&saved.plan.account, self.provider.place().account);
-            return Err(outdated(format!(
-                "it is for account {theirs}, and these credentials are for {ours}"
-            )));
-        }
-        let review = self.plan(input, &keys_of(&saved.plan.scope)).await?;
-        if saved.digest() != Document::digest(&review.input(input).documents) {
-            return Err(outdated("it was made from other files"));
-        }
-        ensure_known_in_cloud(&review.plan.unknown)?;
-        let record = review.home.record.clone()?;
-        ensure_current(saved, review.plan.cluster_id.as_deref(), record.as_ref())?;
-        ensure_approved(&review.plan.changes, &review.plan, Approval::Saved(saved))?;
-        Ok(review)
-    }
-
     pub(crate) async fn apply(
         &self,
         input: &Input,
@@ -58,16 +35,18 @@ impl<P: Provider> Steward<P> {
         approval: Approval<'_>,
     ) -> Result<PlanDocument, Failure> {
         review.ensure_actionable()?;
+        review.ensure_unblocked()?;
         let (input, mut applied) = (review.input(input), review.plan.clone());
         if review.is_settled {
             P::finish(self.provider.cloud(), &[], &self.settings.events).await?;
+            applied.outputs = self.outputs(Some(&input.spec)).await;
             return Ok(applied);
         }
         let (lease, record) = self.take_lease(&review.home.records, &review.plan).await?;
         applied.cluster_id = Some(record.cluster_id.clone());
         let mut executor = self.executor(&lease);
-        let begin = self.begin(input, review, approval, &executor, &record);
-        let begun = match executor
+        let begin = Box::pin(self.begin(input, review, approval, &executor, &record));
+        let mut begun = match executor
             .supervise(begin)
             .await
             .map_err(Failure::from)
@@ -77,29 +56,89 @@ impl<P: Provider> Steward<P> {
             Err(failure) => return self.release(lease, Err(failure), |_| {}).await,
         };
 
-        let Draft { plan, blueprint } = &begun.draft;
-        if let Err(failure) = self.close_stale_access(&lease, plan).await {
+        if let Err(failure) = self.close_stale_access(&lease, &begun.draft.plan).await {
             return self.release(lease, Err(failure), |_| {}).await;
         }
-        executor.cloud = blueprint.cloud().clone().into();
-        let report = executor.run(plan).await;
-        let result = self
-            .finish(input, &executor, &report, &begun.outstanding)
-            .await
-            .and_then(|()| ensure_nothing_left_out(&begun));
-        let closed = self.close_access(&lease, blueprint.graph(), &report).await;
+        let mut report = None;
+        let result = Box::pin(self.converge(
+            input,
+            review,
+            approval,
+            &mut begun,
+            &mut executor,
+            &mut report,
+        ))
+        .await;
+        if result.is_ok() {
+            applied.outputs = self.outputs(Some(&input.spec)).await;
+        }
+        let (graph, no_report) = (begun.draft.blueprint.graph(), Report::default());
+        let closed = self
+            .close_access(&lease, graph, report.as_ref().unwrap_or(&no_report))
+            .await;
         let result = Failure::both(result, closed);
         let has_succeeded = result.is_ok();
         let settle = |record: &mut Record| {
-            record.settle_claims(&begun.draft.plan, &report);
+            report
+                .iter()
+                .for_each(|it| record.settle_claims(&begun.draft.plan, it));
             if has_succeeded {
                 record.pins.remove(ROTATIONS_PIN);
+            }
+            if has_succeeded && self.files_take_over(input, &review.plan.scope) {
+                Commanded::clear(record);
             }
         };
         self.release(lease, result, settle).await?;
         applied.revision = begun.revision;
-        applied.changes = begun.draft.plan.changes().cloned().collect();
+        applied.changes = begun.changes;
         Ok(applied)
+    }
+
+    /// The version, then the graph, and last the platform. `report` is the graph's, if the run gets so far.
+    async fn converge(
+        &self,
+        input: &Input,
+        review: &Review,
+        approval: Approval<'_>,
+        begun: &mut Begun<P>,
+        executor: &mut Executor<'_, P::Cloud>,
+        report: &mut Option<Report>,
+    ) -> Result<(), Failure> {
+        let (spec, records) = (&input.spec, &review.home.records);
+        let trip = Trip {
+            spec,
+            records,
+            approved: &begun.changes,
+        };
+        executor.cloud = begun.draft.blueprint.cloud().clone().into();
+        if let Some(journey) = &begun.journey {
+            begun.draft = Box::pin(self.travel(journey, trip, executor)).await?;
+            executor
+                .lease
+                .update(|record| record.add_claims(&begun.draft.plan))
+                .await?;
+            executor.cloud = begun.draft.blueprint.cloud().clone().into();
+        }
+        let report = report.insert(executor.run(&begun.draft.plan).await);
+        self.finish(spec, executor, report, &begun.outstanding)
+            .await?;
+        ensure_nothing_left_out(begun)?;
+        if let Some(journey) = &begun.journey {
+            Box::pin(self.arrive(journey, trip, executor)).await?;
+        }
+        if let Some(task) = review
+            .platform
+            .as_ref()
+            .filter(|it| !it.is_settled || !begun.changes.is_empty())
+        {
+            let approved = Approved {
+                changes: &review.plan.changes,
+                is_exhaustive: matches!(approval, Approval::Saved(_)),
+            };
+            Box::pin(self.install_platform(task, (spec, records), approved, executor)).await?;
+        }
+        Ok(())
     }
 
     async fn begin(
@@ -113,16 +152,23 @@ impl<P: Provider> Steward<P> {
         let inventory = self.observe_after(record).await;
         self.ensure_not_foreign(&inventory)?;
         self.ensure_owned_by(&record.cluster_id, &inventory)?;
+        ensure_awake(Some(record))?;
+        let only = keys_of(&review.plan.scope);
+        let course = self
+            .course(&input.spec, only.is_empty(), &inventory, Some(record))
+            .await?;
         let draft = self
-            .draft(
-                &input.spec,
-                &keys_of(&review.plan.scope),
-                &inventory,
-                Some(record),
-            )
+            .at(course.waypoint)
+            .draft(&input.spec, &only, &inventory, Some(record))
             .await?;
         ensure_known(draft.plan.unknown())?;
-        let changes: Vec<_> = draft.plan.changes().cloned().collect();
+        let mut changes = Vec::from_iter(
+            course
+                .journey
+                .iter()
+                .map(Journey::to_change)
+                .chain(draft.plan.changes().cloned()),
+        );
         match approval {
             Approval::Saved(saved) => {
                 ensure_current(saved, Some(&record.cluster_id), Some(record))?
@@ -131,33 +177,51 @@ impl<P: Provider> Steward<P> {
         }
         ensure_approved(&changes, &review.plan, approval)?;
 
+        changes.extend(
+            review
+                .plan
+                .changes
+                .iter()
+                .filter(|it| is_of_platform(it))
+                .cloned(),
+        );
         let mut outstanding = unfinished_changes(&review.home.records, record).await?;
         outstanding.retain(|change| review.plan.scope.contains(&change.key()));
         outstanding.extend(changes.clone());
         let detail = RevisionDetail {
             documents: input.documents.clone(),
-            changes,
+            changes: changes.clone(),
         };
         let claim = |record: &mut Record| {
             record.add_claims(&draft.plan);
             record.pins.clone_from(draft.blueprint.pins());
+            let wishes = &self.settings.wishes;
+            wishes
+                .upgrade_to
+                .iter()
+                .for_each(|it| Commanded(*it).write(record));
+            // A restore takes the place of an upgrade that has gone wrong.
+            wishes.restore.iter().for_each(|_| Upgrading::clear(record));
+            course.journey.iter().for_each(|it| it.begin(record));
+            review.platform.iter().for_each(|it| it.begin(record));
         };
         let revision = executor.lease.begin_revision(&detail, claim).await?;
         Ok(Begun {
             draft,
+            journey: course.journey,
             revision,
+            changes,
             outstanding,
         })
     }
 
-    async fn finish(
+    pub(crate) async fn finish(
         &self,
-        input: &Input,
+        spec: &AnySpec,
         executor: &Executor<'_, P::Cloud>,
         report: &Report,
         changes: &[Change],
     ) -> Result<(), Failure> {
-        let spec = &input.spec;
         Failure::check(report, |key| {
             Some(spec.location(&P::field_behind(spec, key, None)?))
         })?;
@@ -204,94 +268,4 @@ async fn unfinished_changes(records: &Records, record: &Record) -> Result<Vec<Ch
         );
     }
     Ok(changes)
-}
-
-fn keys_of(scope: &Scope) -> Vec<Key> {
-    match scope {
-        Scope::Cluster => Vec::new(),
-        Scope::Keys(keys) => keys.iter().cloned().collect(),
-    }
-}
-
-/// A whole run can fit in the time that a prompt waits. Its changes were never shown, and this run
-/// would take them back.
-fn ensure_unrevised(reviewed: &PlanDocument, record: &Record) -> Result<()> {
-    let mut newer = record
-        .revisions
-        .iter()
-        .filter(|it| it.number > reviewed.revision);
-    match newer
-        .next_back()
-        .filter(|_| reviewed.scope == Scope::Cluster)
-    {
-        None => Ok(()),
-        Some(revision) => Err(Error::invalid(format!(
-            "{} applied revision {} after this plan was made",
-            revision.who, revision.number
-        ))
-        .remedy("Nothing was changed. Run the command again to see what is left to do.")),
-    }
-}
-
-/// Revisions of the same files are allowed, so that a rerun finishes an interrupted apply.
-fn ensure_current(
-    saved: &SavedPlan,
-    cluster_id: Option<&str>,
-    record: Option<&Record>,
-) -> Result<(), Failure> {
-    if saved.plan.cluster_id.is_some() && saved.plan.cluster_id.as_deref() != cluster_id {
-        return Err(outdated("it is for an earlier cluster of this name"));
-    }
-    let revisions = record.map_or(&[][..], |record| &record.revisions);
-    if revisions.last().map_or(0, |it| it.number) < saved.plan.revision {
-        return Err(outdated("the cluster's record has been replaced since"));
-    }
-    let digest = saved.digest();
-    match revisions
-        .iter()
-        .find(|it| it.number > saved.plan.revision && it.digest != digest)
-    {
-        None => Ok(()),
-        Some(newer) => Err(outdated(format!(
-            "{} has applied revision {} since",
-            newer.who, newer.number
-        ))),
-    }
-}
-
-fn ensure_approved(
-    changes: &[Change],
-    reviewed: &PlanDocument,
-    approval: Approval<'_>,
-) -> Result<(), Failure> {
-    let (approved, covers_all) = match approval {
-        Approval::Reviewed => (&reviewed.changes, false),
-        Approval::Saved(saved) => (&saved.plan.changes, true),
-    };
-    let approved: std::collections::BTreeMap<_, _> =
-        approved.iter().map(|it| (it.key(), it)).collect();
-    let is_approved = |change: &Change| {
-        approved
-            .get(&change.key())
-            .is_some_and(|it| it.covers(change))
-    };
-    let mut beyond = changes
-        .iter()
-        .filter(|it| (covers_all || it.destructive) && !is_approved(it));
-    let Some(Change {
-        action, kind, name, ..
-    }) = beyond.next()
-    else {
-        return Ok(());
-    };
-    Err(Error::invalid(format!("the cluster has changed, and the approved plan does not cover the {action} of {kind}/{name}"))
-        .remedy("Nothing was changed. Plan again, and review the result.")
-        .into())
-}
-
-fn outdated(reason: impl std::fmt::Display) -> Failure {
-    let error = Error::invalid(format!("the saved plan cannot be applied: {reason}"));
-    error
-        .remedy("Nothing was changed. Plan again, and review the result.")
-        .into()
 }

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use clusterwright_engine::{
     Error, Event, Executor, Graph, Inventory, Pace, Plan, Record, RevisionDetail, Scope,
 };
-use clusterwright_spec::Diagnostics;
 use serde::Serialize;
 
 use crate::plan::{ensure_known, refused};
@@ -50,10 +49,7 @@ impl<P: Provider> Steward<P> {
         }
         Ok(Review {
             is_settled: teardown.inventory().keys().next().is_none() && record.is_none(),
-            plan,
-            warnings: Diagnostics::from_iter([]),
-            home,
-            completed: None,
+            ..Review::of(plan, home)
         })
     }
 
@@ -171,7 +167,7 @@ impl<P: Provider> Steward<P> {
     }
 }
 
-fn deletion<P: Provider>(
+pub(crate) fn deletion<P: Provider>(
     inventory: &Inventory<P::Cloud>,
     scope: Scope,
 ) -> Result<Plan<P::Cloud>, Failure> {

@@ -1,8 +1,9 @@
 //! What goes into a plan, and the plan as it is shown and saved.
 
 use clusterwright_engine::{Change, Document, Error, Scope, Unknown};
-use clusterwright_nodes::Wishes;
-use clusterwright_spec::{AnySpec, Diagnostics, Source};
+use clusterwright_nodes::{Finding, Wishes};
+use clusterwright_platform::OutputValue;
+use clusterwright_spec::{AnySpec, Diagnostics, KubernetesVersion, Source};
 use serde::{Deserialize, Serialize};
 
 pub(crate) const FORMAT_VERSION: u32 = 1;
@@ -13,6 +14,8 @@ pub struct Input {
     /// What they mean.
     pub spec: AnySpec,
     pub(crate) documents: Vec<Document>,
+    /// Whether they come from the record, so that the paths in them may lead nowhere here.
+    pub(crate) is_recorded: bool,
 }
 
 impl Input {
@@ -29,10 +32,20 @@ impl Input {
         };
         Ok(Self {
             spec: load(&sources)?,
+            is_recorded: false,
             documents: sources
                 .into_iter()
                 .map(|Source { name, text }| Document { name, text })
                 .collect(),
+        })
+    }
+
+    /// The same files, as if they stated this version.
+    pub(crate) fn at_version(&self, version: KubernetesVersion) -> Result<Self, Diagnostics> {
+        let sources = clusterwright_spec::with_version(&Self::sources_of(&self.documents), version);
+        Ok(Self {
+            is_recorded: self.is_recorded,
+            ..Self::load(sources)?
         })
     }
 
@@ -79,6 +92,15 @@ pub struct PlanDocument {
     /// Whether recorded documents that the files lack are dropped.
     #[serde(default, skip_serializing_if = "is_default")]
     pub prune: bool,
+    /// What an upgrade's preflight has found.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<Finding>,
+    /// A hash of the platform's manifests and charts, which a saved plan does not hold.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) platform_digest: Option<String>,
+    /// The platform's outputs, once the plan has been carried out.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub outputs: Vec<OutputValue>,
 }
 
 /// Such as `account 111122223333` or `project shop`. A project's id starts with a letter.

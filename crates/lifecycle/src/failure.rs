@@ -3,6 +3,7 @@
 use std::fmt;
 
 use clusterwright_engine::{Error, Fault, Key, Outcome, Report, Stop};
+use clusterwright_nodes::Obstacle;
 use clusterwright_spec::Diagnostics;
 use serde::Serialize;
 
@@ -52,6 +53,15 @@ impl From<Diagnostics> for Failure {
     }
 }
 
+impl From<Obstacle> for Failure {
+    fn from(obstacle: Obstacle) -> Self {
+        match obstacle {
+            Obstacle::File(diagnostics) => diagnostics.into(),
+            Obstacle::Cloud(error) => error.into(),
+        }
+    }
+}
+
 impl From<Stop> for Failure {
     fn from(stop: Stop) -> Self {
         stopped(stop, &[]).into()
@@ -82,6 +92,14 @@ impl Failure {
             }
             (first, second) => first.and(second),
         }
+    }
+
+    /// Says which resource an error is of.
+    pub(crate) fn of(key: &Key, error: Error) -> Self {
+        Self::Problems(vec![Problem {
+            resources: vec![key.clone()],
+            ..error.into()
+        }])
     }
 
     /// Says what has come of it, ahead of its remedies.

@@ -12,7 +12,7 @@ use crate::steward::Steward;
 use crate::{Failure, Input};
 
 /// Ends the name of a kept document's file, wherever a message points into it.
-const KEPT: &str = " (as last applied; --prune drops it)";
+pub(crate) const KEPT: &str = " (as last applied; --prune drops it)";
 
 /// The input, with the recorded documents that it lacks.
 pub(crate) struct Completed {

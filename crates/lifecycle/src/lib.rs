@@ -1,29 +1,38 @@
-//! The use cases: plan, apply, destroy, status.
+//! The use cases: plan, apply, upgrade, pause, destroy, status.
 //!
 //! Each is a method of [`Session`]. None prints or prompts: progress leaves as events, and
 //! approval arrives as a [`PlanDocument`]. Each is written once, on `Steward`, over a `provider`
 //! for each sort of cluster.
 
 mod apply;
+mod approval;
 mod destroy;
 mod document;
 mod failure;
 mod forgotten;
+mod pause;
+mod pins;
 mod plan;
+mod platform;
 mod provider;
 mod session;
 mod settings;
+mod stages;
 mod status;
 mod steward;
 mod store;
 mod temporary_access;
+mod upgrade;
 
-pub use apply::Approval;
+pub use approval::Approval;
 pub use destroy::Kept;
 pub use document::{Input, PlanDocument, SavedPlan, describe_account};
 pub use failure::{Failure, Problem};
+pub use pause::Pause;
+pub use pins::{Paused, Phase, Upgrading};
 pub use plan::Review;
 pub use session::{Location, Session};
 pub use settings::Settings;
+pub use stages::Stage;
 pub use status::{LeaseStatus, Status};
 pub use store::StoreUrl;

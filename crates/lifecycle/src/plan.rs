@@ -7,12 +7,16 @@ use clusterwright_engine::{
     Change, Document, Error, Fault, Inventory, Key, Outcome, Plan, Record, Records, Refusal,
     Result, Scope, Unknown,
 };
-use clusterwright_nodes::Obstacle;
+use clusterwright_platform::PLATFORM;
 use clusterwright_spec::{AnySpec, Diagnostics};
 
 use crate::forgotten::{self, Completed};
+use crate::pause::ensure_awake;
+use crate::pins::{Commanded, Pin};
+use crate::platform;
 use crate::provider::{Blueprint, Provider};
 use crate::steward::{Home, Steward};
+use crate::upgrade::ensure_unblocked;
 use crate::{Failure, Input, PlanDocument, Problem};
 
 /// How far back a plan looks for colleagues' revisions that it would undo.
@@ -29,6 +33,7 @@ pub struct Review {
     pub(crate) completed: Option<Input>,
     /// Whether acting on the plan would write nothing, not even to the record.
     pub(crate) is_settled: bool,
+    pub(crate) platform: Option<platform::Task>,
 }
 
 /// A plan that can be carried out.
@@ -38,6 +43,22 @@ pub(crate) struct Draft<P: Provider> {
 }
 
 impl Review {
+    pub(crate) fn of(plan: PlanDocument, home: Home) -> Self {
+        Self {
+            plan,
+            warnings: Diagnostics::default(),
+            home,
+            completed: None,
+            is_settled: false,
+            platform: None,
+        }
+    }
+
+    /// Fails with the findings that stop an upgrade.
+    pub fn ensure_unblocked(&self) -> Result<(), Failure> {
+        ensure_unblocked(&self.plan.findings)
+    }
+
     /// What the plan was made from: the given files, and the recorded documents that they lack.
     pub fn input<'a>(&'a self, given: &'a Input) -> &'a Input {
         self.completed.as_ref().unwrap_or(given)
@@ -75,6 +96,7 @@ impl<P: Provider> Steward<P> {
         self.ensure_not_foreign(inventory)?;
         let home = self.home(inventory).await?;
         let record = home.record.as_ref().ok().and_then(Option::as_ref);
+        ensure_awake(record)?;
         let mut document = self.document(&home, Scope::Cluster);
         if let Err(error) = &home.record {
             document.unknown.push(Unknown {
@@ -82,11 +104,19 @@ impl<P: Provider> Steward<P> {
                 error: error.clone(),
             });
         }
+        let moved = self
+            .settings
+            .wishes
+            .upgrade_to
+            .map(|it| input.at_version(it))
+            .transpose()?;
+        let input = moved.as_ref().unwrap_or(input);
+        let is_from_record = input.is_recorded;
         let is_as_recorded = |record: &Record| {
             (record.revisions.last())
                 .is_some_and(|it| it.digest == Document::digest(&input.documents))
         };
-        let Completed { input, kept } = if record.is_some_and(is_as_recorded) {
+        let Completed { mut input, kept } = if record.is_some_and(is_as_recorded) {
             Completed {
                 input: input.clone(),
                 kept: Vec::new(),
@@ -95,30 +125,46 @@ impl<P: Provider> Steward<P> {
             let recorded = forgotten::last_applied(&home.records, record).await?;
             self.complete(Input::sources_of(&input.documents), &recorded)?
         };
+        input.is_recorded = is_from_record;
         let implied = self.implied_scope(&input.spec);
         let only = if only.is_empty() { &implied } else { only };
-        let draft = match self.draft(&input.spec, only, inventory, record).await {
-            Err(Failure::Problems(problems))
-                if problems.iter().all(|it| it.error.fault == Fault::Denied) =>
+        let course = self
+            .course(&input.spec, only.is_empty(), inventory, record)
+            .await?;
+        if let Some(journey) = &course.journey {
+            document.findings = self.foresee(&input.spec, inventory, journey).await?;
+            document.changes.push(journey.to_change());
+        }
+        let draft =
+            match Box::pin(
+                self.at(course.waypoint)
+                    .draft(&input.spec, only, inventory, record),
+            )
+            .await
             {
-                // There is no graph without these reads, so nothing is known of any kind.
-                let unknown = problems.into_iter().map(|it| Unknown {
-                    kind: "everything".to_owned(),
-                    error: it.error,
-                });
-                document.unknown.extend(unknown);
-                return Ok(Review {
-                    plan: document,
-                    warnings: Diagnostics::from_iter([]),
-                    home,
-                    completed: Some(input),
-                    is_settled: false,
-                });
-            }
-            draft => draft?,
-        };
+                // A finding names the cause better, and by its code.
+                Err(Failure::File(problems)) => {
+                    ensure_unblocked(&document.findings)?;
+                    return Err(problems.into());
+                }
+                Err(Failure::Problems(problems))
+                    if problems.iter().all(|it| it.error.fault == Fault::Denied) =>
+                {
+                    // There is no graph without these reads, so nothing is known of any kind.
+                    let unknown = problems.into_iter().map(|it| Unknown {
+                        kind: "everything".to_owned(),
+                        error: it.error,
+                    });
+                    document.unknown.extend(unknown);
+                    return Ok(Review {
+                        completed: Some(input),
+                        ..Review::of(document, home)
+                    });
+                }
+                draft => draft?,
+            };
         document.scope = draft.plan.scope().clone();
-        document.changes = draft.plan.changes().cloned().collect();
+        document.changes.extend(draft.plan.changes().cloned());
         document.unknown.extend_from_slice(draft.plan.unknown());
         (document.unknown).extend(draft.plan.left_out().map(|(it, _)| it.clone()));
         match record {
@@ -135,7 +181,24 @@ impl<P: Provider> Steward<P> {
             .blueprint
             .preflight(&input.spec, &document.changes)
             .await;
-        document.warnings.extend(preflight);
+        document
+            .warnings
+            .extend(preflight.into_iter().chain(course.warnings));
+        let mut platform = self.platform_task(&input, &document.scope, record).await?;
+        if let Some(task) = &mut platform {
+            let planned = Vec::from_iter(draft.blueprint.graph().keys());
+            let site = self
+                .site(
+                    &input.spec,
+                    inventory,
+                    &planned,
+                    course.waypoint.map(|it| it.version),
+                )
+                .await;
+            self.plan_platform(task, site, &mut document).await?;
+        }
+        let takes_over =
+            self.files_take_over(&input, &document.scope) && Commanded::read(record)?.is_some();
         let is_recorded = |record: &Record| {
             let latest = record.revisions.last();
             record.leases.is_empty()
@@ -146,14 +209,22 @@ impl<P: Provider> Steward<P> {
                 })
         };
         Ok(Review {
-            is_settled: draft.plan.is_empty()
+            is_settled: document.changes.is_empty()
+                && !takes_over
+                && platform.as_ref().is_none_or(|it| it.is_settled)
                 && draft.plan.left_out().all(|(_, is_edited)| !is_edited)
                 && record.is_some_and(is_recorded),
             plan: document,
             warnings: draft.blueprint.warnings().clone(),
             home,
             completed: Some(input),
+            platform,
         })
+    }
+
+    /// Whether the run has the files decide the version again, after a command did.
+    pub(crate) fn files_take_over(&self, input: &Input, scope: &Scope) -> bool {
+        self.settings.wishes.upgrade_to.is_none() && !input.is_recorded && *scope == Scope::Cluster
     }
 
     pub(crate) async fn draft(
@@ -168,15 +239,28 @@ impl<P: Provider> Steward<P> {
             Some(_) => Failure::merged(inventory.errors().cloned().map(Problem::from)),
             None => failure,
         };
-        let blueprint = match self.provider.blueprint(spec, inventory, record).await {
-            Ok(blueprint) => blueprint,
-            Err(Obstacle::File(diagnostics)) => return Err(unless_unread(diagnostics.into())),
-            Err(Obstacle::Cloud(error)) => return Err(unless_unread(error.into())),
-        };
+        let blueprint = self.provider.blueprint(spec, inventory, record).await;
+        let blueprint = blueprint.map_err(|it| unless_unread(it.into()))?;
         let (graph, inventory) = (blueprint.graph(), blueprint.live());
-        let mut scope = scope_of::<P>(only, &graph.keys().chain(inventory.keys()).collect())?;
+        let of_platform = platform::keys(spec);
+        let mut scope = scope_of::<P>(
+            only,
+            &graph
+                .keys()
+                .chain(inventory.keys())
+                .chain(&of_platform)
+                .collect(),
+        )?;
         if let Scope::Keys(keys) = &mut scope {
             keys.extend(blueprint.needed_by(only));
+            if self
+                .settings
+                .wishes
+                .waypoint
+                .is_some_and(|it| it.is_upgrade)
+            {
+                graph.add_missing_inputs(keys, |key| inventory.contains(key));
+            }
         }
         let no_claims = BTreeMap::new();
         let mut plan = Plan::new(
@@ -276,8 +360,11 @@ fn scope_of<P: Provider>(only: &[Key], known: &BTreeSet<&Key>) -> Result<Scope> 
 
 /// Changes to the cloud go ahead while Kubernetes is out of reach, as one may be what reopens it.
 pub(crate) fn ensure_known_in_cloud(unknown: &[Unknown]) -> Result<(), Failure> {
+    let can_wait = |it: &Unknown| {
+        is_out_of_reach(it) || it.kind == PLATFORM && it.error.fault == Fault::Unreachable
+    };
     ensure_known(&Vec::from_iter(
-        unknown.iter().filter(|it| !is_out_of_reach(it)).cloned(),
+        unknown.iter().filter(|it| !can_wait(it)).cloned(),
     ))
 }
 

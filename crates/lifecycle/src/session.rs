@@ -4,13 +4,17 @@ use clusterwright_aws::{self as aws, Aws};
 use clusterwright_engine::{Error, Key, Result, Revision, RevisionDetail};
 use clusterwright_gce::{self as gce, Gce};
 use clusterwright_k8s::{Endpoint, Route};
-use clusterwright_kubeadm::{Cloud, Context, Credential, SelfManaged};
-use clusterwright_spec::{Hosting, Source};
+use clusterwright_kubeadm::{
+    CONTROL_PLANE, Cloud, Context, Credential, SelfManaged, version_in_snapshot,
+};
+use clusterwright_platform::Archive;
+use clusterwright_spec::{AnySpec, Hosting, Source};
 
 use crate::provider::{Kubeadm, Place, Provider};
 use crate::steward::Steward;
 use crate::{
-    Approval, Failure, Input, Kept, LeaseStatus, PlanDocument, Review, SavedPlan, Settings, Status,
+    Approval, Failure, Input, Kept, LeaseStatus, Pause, PlanDocument, Review, SavedPlan, Settings,
+    Status,
 };
 
 /// Where a cluster is, and the way there.
@@ -206,6 +210,51 @@ impl Session {
         with!(&self.0, it => Box::pin(it.apply(input, review, approval)).await)
     }
 
+    /// Works out what `pause` would stop.
+    pub async fn plan_pause(&self) -> Result<Review, Failure> {
+        with!(&self.0, it => Box::pin(it.plan_pause()).await)
+    }
+
+    /// Stops the autoscalers, saves each group's sizes, and gives up the machines.
+    pub async fn pause(&self, review: &Review) -> Result<Pause, Failure> {
+        with!(&self.0, it => Box::pin(it.pause(review)).await)
+    }
+
+    /// Works out what `resume` would bring back.
+    pub async fn plan_resume(&self) -> Result<Review, Failure> {
+        with!(&self.0, it => Box::pin(it.plan_resume()).await)
+    }
+
+    /// Restores the saved sizes, and waits for the platform.
+    pub async fn resume(&self, review: &Review) -> Result<PlanDocument, Failure> {
+        with!(&self.0, it => Box::pin(it.resume(review)).await)
+    }
+
+    /// The names of a self-managed cluster's snapshots of etcd.
+    pub async fn snapshots(&self) -> Result<Vec<String>> {
+        match &self.0 {
+            Sort::Eks(_) => Err(no_snapshots()),
+            Sort::Ec2(it) => Box::pin(it.provider.cluster.snapshots()).await,
+            Sort::Gce(it) => Box::pin(it.provider.cluster.snapshots()).await,
+        }
+    }
+
+    /// Has later plans start etcd again from a snapshot, at its version if an upgrade took it. Every
+    /// node is replaced, since the snapshot knows other ones.
+    pub fn restore(&mut self, input: &Input, snapshot: &str) -> Result<()> {
+        let AnySpec::Kubeadm(spec) = &input.spec else {
+            return Err(no_snapshots());
+        };
+        let pools = spec.cluster.pools.iter().map(|it| it.name.clone());
+        let groups = Vec::from_iter(pools.chain([CONTROL_PLANE.to_owned()]));
+        with!(&mut self.0, it => {
+            it.settings.wishes.restore = Some(snapshot.to_owned());
+            it.settings.wishes.upgrade_to = version_in_snapshot(snapshot);
+            it.rotate(input, &groups);
+        });
+        Ok(())
+    }
+
     /// Works out what `destroy` would delete.
     pub async fn plan_destroy(&self) -> Result<Review, Failure> {
         with!(&self.0, it => Box::pin(it.plan_destroy()).await)
@@ -237,6 +286,11 @@ impl Session {
         with!(&self.0, it => Box::pin(it.revision(number)).await)
     }
 
+    /// The platform's manifests as a revision applied them, unless they were those of the one before.
+    pub async fn manifests(&self, revision: &Revision) -> Result<Option<Archive>> {
+        with!(&self.0, it => Box::pin(it.manifests(revision)).await)
+    }
+
     /// The leases in the record.
     pub async fn leases(&self) -> Result<Vec<LeaseStatus>> {
         with!(&self.0, it => Box::pin(it.leases()).await)
@@ -246,6 +300,11 @@ impl Session {
     pub async fn unlock(&self, leases: &[LeaseStatus]) -> Result<()> {
         with!(&self.0, it => Box::pin(it.unlock(leases)).await)
     }
+}
+
+fn no_snapshots() -> Error {
+    Error::invalid("EKS keeps its own etcd, and has no snapshots to restore")
+        .remedy("`clusterwright upgrade --to` takes it back one minor version, within 7 days of an upgrade.")
 }
 
 fn self_managed<C: Cloud>(

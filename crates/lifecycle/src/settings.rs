@@ -21,6 +21,10 @@ pub struct Settings {
     pub store: Option<StoreUrl>,
     /// How long a run may hold the lease.
     pub timeout: Duration,
+    /// Whether that time starts anew with each step of an upgrade.
+    pub is_timeout_for_each_step: bool,
+    /// Whether results hold the values of a platform's secrets.
+    pub shows_secrets: bool,
     /// Whether drains respect disruption budgets.
     pub budgets: Budgets,
     /// What is asked of node groups, beyond the files.
@@ -47,6 +51,8 @@ impl Default for Settings {
             account: None,
             store: None,
             timeout: Duration::from_hours(1),
+            is_timeout_for_each_step: false,
+            shows_secrets: false,
             budgets: Budgets::Respect,
             wishes: Wishes::default(),
             prune: false,

@@ -6,12 +6,15 @@ use clusterwright_engine::{
     Change, Error, Holder, Record, Records, Result, Revision, RevisionDetail,
 };
 use clusterwright_nodes::Health;
+use clusterwright_platform::PlatformStatus;
 use serde::Serialize;
 
 use crate::document::FORMAT_VERSION;
 use crate::forgotten::last_applied;
+use crate::pins::{Installed, Paused, Pin, Upgrading};
 use crate::plan::ensure_known;
 use crate::provider::Provider;
+use crate::stages::{Stage, stages};
 use crate::steward::Steward;
 use crate::{Failure, Input, Problem};
 
@@ -33,6 +36,16 @@ pub struct Status {
     pub resources: usize,
     /// Its health, unless it has no control plane.
     pub health: Option<Health>,
+    /// Its infrastructure, Kubernetes and its platform, each in a word.
+    pub stages: Vec<Stage>,
+    /// Its platform, if it has one and that could be read.
+    pub platform: Option<PlatformStatus>,
+    /// Why it could not.
+    pub platform_error: Option<String>,
+    /// The change of version that is unfinished.
+    pub upgrade: Option<Upgrading>,
+    /// The pause that it is in.
+    pub pause: Option<Paused>,
     /// The latest revision.
     pub revision: Option<Revision>,
     /// The runs that hold leases.
@@ -81,8 +94,14 @@ impl<P: Provider> Steward<P> {
         };
         let drift = async {
             let input = input?;
-            let review = self.review(&input, &[], &inventory).await?;
+            let mut review = Box::pin(self.review(&input, &[], &inventory)).await?;
             ensure_known(&review.plan.unknown)?;
+            if review.platform.is_none() {
+                review
+                    .plan
+                    .changes
+                    .extend(self.recorded_drift(&home.records, record.as_ref()).await?);
+            }
             let newer = self
                 .provider
                 .newer_images(&review.input(&input).spec, &inventory)
@@ -94,7 +113,25 @@ impl<P: Provider> Steward<P> {
             Ok((changes, newer)) => (Ok(changes), Some(newer)),
             Err(failure) => (Err(failure), None),
         };
-        Ok(Status {
+        let unreachable = health.as_ref().and_then(|it| it.kubernetes_error.clone());
+        let platform = match unreachable {
+            Some(error) if Installed::read(record.as_ref())?.is_some() => Err(error),
+            None if health.is_some() => {
+                Box::pin(async { self.bare_site().await?.judge().await }).await
+            }
+            _ => Ok(None),
+        };
+        let (mut platform, platform_error) =
+            platform.map_or_else(|error| (None, Some(error.message)), |it| (it, None));
+        for output in platform.iter_mut().flat_map(|it| &mut it.outputs) {
+            *output = self.shown(output.clone());
+        }
+        let status = Status {
+            stages: Vec::new(),
+            platform,
+            platform_error,
+            upgrade: Upgrading::read(record.as_ref())?,
+            pause: Paused::read(record.as_ref())?,
             format_version: FORMAT_VERSION,
             account: self.provider.place().account.to_owned(),
             region: self.provider.place().region.to_owned(),
@@ -114,6 +151,10 @@ impl<P: Provider> Steward<P> {
                 .and_then(Result::err)
                 .map(|error| error.message),
             newer_images: newer.and_then(Result::ok).unwrap_or_default(),
+        };
+        Ok(Status {
+            stages: stages(&status),
+            ..status
         })
     }
 
@@ -181,9 +222,15 @@ fn leases_of(records: &Records, record: Option<&Record>) -> Vec<LeaseStatus> {
         .collect()
 }
 
-async fn recorded_input(records: &Records, record: Option<&Record>) -> Result<Input, Failure> {
+pub(crate) async fn recorded_input(
+    records: &Records,
+    record: Option<&Record>,
+) -> Result<Input, Failure> {
     match &last_applied(records, record).await?[..] {
         [] => Err(Error::invalid("the record holds no applied file; name one with -f").into()),
-        documents => Ok(Input::reload(documents)?),
+        documents => Ok(Input {
+            is_recorded: true,
+            ..Input::reload(documents)?
+        }),
     }
 }

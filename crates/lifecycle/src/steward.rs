@@ -7,6 +7,7 @@ use std::time::Duration;
 use clusterwright_engine::{
     Error, Event, Executor, Inventory, Key, Lease, Outcome, Pace, Record, Records, Result, Scope,
 };
+use clusterwright_nodes::Waypoint;
 use tokio::time::Instant;
 
 use crate::document::FORMAT_VERSION;
@@ -157,6 +158,9 @@ impl<P: Provider> Steward<P> {
             warnings: Vec::new(),
             wishes: self.settings.wishes.clone(),
             prune: self.settings.prune,
+            findings: Vec::new(),
+            platform_digest: None,
+            outputs: Vec::new(),
         }
     }
 
@@ -177,14 +181,34 @@ impl<P: Provider> Steward<P> {
     }
 
     pub(crate) fn executor<'a>(&self, lease: &'a Lease) -> Executor<'a, P::Cloud> {
-        // Far enough off to mean never, and near enough not to overflow.
-        let timeout = self.settings.timeout.min(Duration::from_hours(24 * 365));
         Executor {
             cloud: Arc::new(self.provider.cloud().clone()),
             lease,
             events: self.settings.events.clone(),
             interrupt: self.settings.interrupt.clone(),
-            deadline: Instant::now() + timeout,
+            deadline: self.deadline(),
+        }
+    }
+
+    fn deadline(&self) -> Instant {
+        // Far enough off to mean never, and near enough not to overflow.
+        Instant::now() + self.settings.timeout.min(Duration::from_hours(24 * 365))
+    }
+
+    /// Called as each step of an upgrade begins.
+    pub(crate) fn extend_deadline(&self, executor: &mut Executor<'_, P::Cloud>) {
+        if self.settings.is_timeout_for_each_step {
+            executor.deadline = self.deadline();
+        }
+    }
+
+    /// The same cluster, for drawing its graph at a version that may not be the files'.
+    pub(crate) fn at(&self, waypoint: Option<Waypoint>) -> Self {
+        let mut settings = self.settings.clone();
+        settings.wishes.waypoint = waypoint;
+        Self {
+            provider: self.provider.with_wishes(settings.wishes.clone()),
+            settings,
         }
     }
 

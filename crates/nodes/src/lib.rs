@@ -8,6 +8,7 @@ mod readiness;
 mod registration;
 mod rolling;
 mod sizes;
+mod upgrade;
 mod wishes;
 
 pub use campaign::{Campaign, NodeCloud};
@@ -17,8 +18,9 @@ pub use obstacle::Obstacle;
 pub use readiness::{Staffing, await_ready};
 pub use registration::Registration;
 pub use rolling::{describe_window, drain_unless_waived, policy_for, roll};
-pub use sizes::{diff_sizes, grown_past_max, shrinks};
-pub use wishes::{ROTATIONS_PIN, Wishes};
+pub use sizes::{Cost, Size, diff_sizes, grown_past_max, shrinks};
+pub use upgrade::{Cohort, Concern, Finding, Pacing, SKEW_LIMIT, Severity, Standing, Waypoint};
+pub use wishes::{Precious, ROTATIONS_PIN, Wishes};
 
 /// A group that grows, of any kind, may be making room for what another displaces.
 pub const POOL: &str = "nodes";

@@ -3,7 +3,39 @@
 use clusterwright_engine::{Asked, Change, Diff, Error};
 use clusterwright_spec::Sizes;
 
+use serde::{Deserialize, Serialize};
+
 use crate::count;
+
+/// A group's sizes at one moment. The record of a pause stores them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Size {
+    /// The fewest nodes.
+    pub min: u32,
+    /// How many it should have.
+    pub desired: u32,
+    /// The most.
+    pub max: u32,
+}
+
+/// Something that a paused cluster is still charged for.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Cost {
+    /// What it is, in the plural.
+    pub what: &'static str,
+    /// How many there are, where that is known.
+    pub count: Option<usize>,
+}
+
+impl Cost {
+    /// Nothing, if there are none.
+    pub fn of(what: &'static str, count: usize) -> Option<Self> {
+        (count > 0).then_some(Self {
+            what,
+            count: Some(count),
+        })
+    }
+}
 
 /// The size is written only when the file's value changes, or when the new bounds exclude it.
 /// `live` is the group's minimum, size and maximum. Returns the size that it is to have.

@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use clusterwright_spec::Amount;
+use clusterwright_spec::{Amount, KubernetesVersion};
 use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+
+use crate::Waypoint;
 
 /// The rotation that each group is to reach, until a run has finished. With it, a `rotate` that is
 /// run again goes on where it stopped instead of starting over.
@@ -30,6 +32,39 @@ pub struct Wishes {
     /// A source that a self-managed cluster's API admits while the run lasts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub temporary_access: Option<Ipv4Net>,
+    /// What may be pruned from the platform although it holds data.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub allow_prune: BTreeSet<Precious>,
+    /// The codes of the findings that are not to stop an upgrade.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub waive: BTreeSet<String>,
+    /// The version to move to, which outranks the files'.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub upgrade_to: Option<KubernetesVersion>,
+    /// The snapshot that a self-managed cluster's etcd is to start again from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restore: Option<String>,
+    /// The version that a graph is to be drawn for, where that may not be the files'.
+    #[serde(skip)]
+    pub waypoint: Option<Waypoint>,
+}
+
+/// The objects that are pruned only on request, since they take data with them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Precious {
+    /// PersistentVolumeClaims and PersistentVolumes.
+    Claims,
+    /// Namespaces.
+    Namespaces,
+    /// CustomResourceDefinitions.
+    Crds,
+}
+
+impl std::fmt::Display for Precious {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
 }
 
 impl Wishes {

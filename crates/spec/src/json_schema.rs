@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use crate::reader::{Form, Shape};
 use crate::rules::region;
-use crate::{eksctl, instance_group, kubeadm, rollout};
+use crate::{eksctl, instance_group, kubeadm, platform, rollout};
 
 /// The kinds of the lists that `kubectl get` prints.
 const LISTS: [&str; 2] = ["List", "InstanceGroupList"];
@@ -18,6 +18,7 @@ pub fn json_schema() -> Value {
         ("ClusterConfig", &eksctl::SCHEMA),
         ("InstanceGroup", &instance_group::SCHEMA),
         ("Cluster", &kubeadm::SCHEMA),
+        ("Platform", &platform::SCHEMA),
         ("Rollout", &rollout::SCHEMA),
     ];
     let when = |kinds: &[&str], then: Value| json!({"if": {"type": "object", "required": ["kind"], "properties": {"kind": {"enum": kinds}}}, "then": then});

@@ -10,6 +10,7 @@ pub(crate) enum Kind {
     ClusterConfig,
     InstanceGroup,
     Cluster,
+    Platform,
     Rollout,
 }
 
@@ -21,7 +22,7 @@ impl Kind {
 
     /// The document's `kind`.
     pub fn name(self) -> &'static str {
-        let format = FORMATS.iter().find(|format| format.kind == Some(self));
+        let format = FORMATS.iter().find(|format| format.kind == self);
         format.map_or("", |format| format.name)
     }
 }
@@ -29,19 +30,18 @@ impl Kind {
 struct Format {
     name: &'static str,
     api_version: &'static str,
-    /// `None` while the format is not supported.
-    kind: Option<Kind>,
+    kind: Kind,
 }
 
 const OURS: &str = "clusterwright.io/v1alpha1";
 
 #[rustfmt::skip]
 const FORMATS: [Format; 5] = [
-    Format { name: "ClusterConfig", api_version: "eksctl.io/v1alpha5", kind: Some(Kind::ClusterConfig) },
-    Format { name: "InstanceGroup", api_version: "instancemgr.keikoproj.io/v1alpha1", kind: Some(Kind::InstanceGroup) },
-    Format { name: "Cluster", api_version: OURS, kind: Some(Kind::Cluster) },
-    Format { name: "Platform", api_version: OURS, kind: None },
-    Format { name: "Rollout", api_version: OURS, kind: Some(Kind::Rollout) },
+    Format { name: "ClusterConfig", api_version: "eksctl.io/v1alpha5", kind: Kind::ClusterConfig },
+    Format { name: "InstanceGroup", api_version: "instancemgr.keikoproj.io/v1alpha1", kind: Kind::InstanceGroup },
+    Format { name: "Cluster", api_version: OURS, kind: Kind::Cluster },
+    Format { name: "Platform", api_version: OURS, kind: Kind::Platform },
+    Format { name: "Rollout", api_version: OURS, kind: Kind::Rollout },
 ];
 
 pub(crate) const HEADER_REMEDY: &str = "start a cluster's document with `apiVersion: eksctl.io/v1alpha5` and `kind: ClusterConfig` for EKS, or `apiVersion: clusterwright.io/v1alpha1` and `kind: Cluster` for kubeadm";
@@ -60,7 +60,7 @@ pub(crate) fn of(root: &Field<'_>) -> Option<Kind> {
             name,
             api_version,
             kind,
-        }) if *kind != Some(Kind::ClusterConfig) => {
+        }) if *kind != Kind::ClusterConfig => {
             format!("start the document with `apiVersion: {api_version}` and `kind: {name}`")
         }
         _ => HEADER_REMEDY.to_owned(),
@@ -78,16 +78,9 @@ pub(crate) fn of(root: &Field<'_>) -> Option<Kind> {
         }
         return None;
     };
-    if format.kind.is_none() {
-        kind.error(
-            format!("is `{}`, which is not supported yet", format.name),
-            "leave this document out; only `ClusterConfig`, `InstanceGroup`, `Cluster` and `Rollout` are read so far",
-        );
-        return None;
-    }
     api_version.choice(&[(format.api_version, ())]);
     kind.choice(&[(format.name, ())]);
-    format.kind
+    Some(format.kind)
 }
 
 fn recognise(
@@ -105,11 +98,12 @@ fn recognise(
         return Some(format);
     }
     if let (None, Some(name)) = (version, name) {
-        let mut readable = FORMATS.iter().filter(|format| format.kind.is_some());
-        return readable.find(|format| format.name.eq_ignore_ascii_case(name));
+        return FORMATS
+            .iter()
+            .find(|format| format.name.eq_ignore_ascii_case(name));
     }
     if name.is_none() && root.get("spec").get("provider").is_set() {
-        return FORMATS.iter().find(|f| f.kind == Some(Kind::Cluster));
+        return FORMATS.iter().find(|f| f.kind == Kind::Cluster);
     }
     // Other tools have kinds named `Cluster`, so only eksctl's name is telling by itself.
     let eksctl = &FORMATS[0];

@@ -2,9 +2,11 @@
 
 mod google;
 mod process;
+mod programs;
 mod python;
 mod simulation;
 
 pub use process::{Mishap, Process};
+pub use programs::is_installed;
 pub use python::{Moto, check_exchanges, python_with, repository};
 pub use simulation::{LATENCY, Simulation};

@@ -57,7 +57,12 @@ impl ScalingGroup {
             .send()
             .await
             .explain()?;
-        let pace = Pace::polling();
+        self.await_emptiness(step).await
+    }
+
+    /// Waits for the last machine of a group whose size is 0, which protection would keep.
+    pub(super) async fn await_emptiness(&mut self, step: &Step<Aws>) -> Result<()> {
+        let (aws, pace) = (step.cloud(), Pace::polling());
         loop {
             self.refresh(aws).await?;
             if self.instances.is_empty() {

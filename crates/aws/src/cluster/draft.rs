@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use clusterwright_engine::{Error, Graph, Handle, Inventory};
 use clusterwright_rollout::MachineId;
-use clusterwright_spec::{Diagnostic, EksCluster, KubernetesVersion, Spec, Tags};
+use clusterwright_spec::{Diagnostic, EksCluster, ImageChoice, KubernetesVersion, Spec, Tags};
 use serde_json::Value;
 
 use super::addons::AddonSurvey;
@@ -178,6 +178,30 @@ impl<'a> Draft<'a> {
         }
     }
 
+    /// On the way to the file's version, what it pins for that version is in no plan's scope.
+    fn is_meant_for_later(&self, field: &str) -> bool {
+        let pinned = self
+            .file
+            .node_groups
+            .iter()
+            .filter(|it| it.image != ImageChoice::Recommended);
+        let mut later = pinned.map(|it| it.field.as_str()).chain(["addons"]);
+        self.aws
+            .wishes
+            .waypoint
+            .is_some_and(|it| it.is_upgrade && !it.is_last)
+            && later.any(|it| field.starts_with(it))
+    }
+
+    /// The version that managed groups and addons are to follow, if they are.
+    pub(super) fn upgrading_to(&self) -> Option<KubernetesVersion> {
+        self.aws
+            .wishes
+            .waypoint
+            .filter(|it| it.is_upgrade)
+            .map(|it| it.version)
+    }
+
     fn check_version(&mut self) {
         let (version, offered) = (self.version, &self.survey.versions);
         if self.live_cluster().is_none() && !offered.contains(&version) {
@@ -219,8 +243,9 @@ impl<'a> Draft<'a> {
         message: impl Into<String>,
         remedy: impl Into<String>,
     ) {
-        self.errors
-            .push(self.spec.error_at(field, message.into(), remedy.into()));
+        if !self.is_meant_for_later(field) {
+            (self.errors).push(self.spec.error_at(field, message.into(), remedy.into()));
+        }
     }
 
     pub(super) fn warn(

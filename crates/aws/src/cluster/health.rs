@@ -71,6 +71,7 @@ impl Aws {
                 "desiredCapacity",
                 "launchTemplateVersion",
                 "releaseVersion",
+                "version",
                 "nameInEks",
                 "status",
             ];

@@ -118,7 +118,7 @@ impl Blueprint {
 }
 
 fn takes_nodes(change: &Change) -> bool {
-    let replaces = ["outdatedNodes", "releaseVersion"]
+    let replaces = ["outdatedNodes", "releaseVersion", "version"]
         .iter()
         .any(|it| change.touches(it))
         || change.kind == NodeGroup::KIND && change.touches("launchTemplateVersion");

@@ -141,7 +141,7 @@ fn is_retyped(group: &spec::NodeGroup, live: &Inventory<Aws>) -> bool {
     !types.iter().all(launches)
 }
 
-async fn versions(aws: &Aws) -> Result<BTreeSet<KubernetesVersion>> {
+pub(super) async fn versions(aws: &Aws) -> Result<BTreeSet<KubernetesVersion>> {
     let describe = aws.eks.describe_cluster_versions();
     let all: Vec<_> = every_item!(describe).await.explain()?;
     Ok((all.iter())

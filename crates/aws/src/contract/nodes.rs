@@ -261,6 +261,7 @@ pub(super) async fn node_group(bed: Bed) {
             graph.add("nodes", move |inputs| NodeGroupSpec {
                 name: "nodes".to_owned(),
                 has_lost_role: false,
+                version: None,
                 release: Release::Pinned,
                 capacity_block: false,
                 repair: None,

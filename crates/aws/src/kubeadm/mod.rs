@@ -20,10 +20,10 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use clusterwright_bootstrap::kubeadm as boot;
-use clusterwright_engine::{Catalogue, Inventory, Key, Ownership, Resource, Result, Store};
+use clusterwright_engine::{Catalogue, Inventory, Key, Ownership, Resource, Result, Step, Store};
 use clusterwright_k8s::Node;
 use clusterwright_kubeadm::{Cloud, Context, Design, PoolState};
-use clusterwright_nodes::Obstacle;
+use clusterwright_nodes::{Obstacle, Size};
 use clusterwright_spec::{KubeadmCluster, Provider, Tags};
 
 pub use self::sort::{holds_eks, holds_self_managed};
@@ -56,6 +56,12 @@ fn named(aws: &Aws, part: &str) -> Tags {
 impl Cloud for Aws {
     const VENDOR: boot::Cloud = boot::Cloud::Ec2;
     const POOL_KIND: &str = ScalingGroup::KIND;
+
+    const CHARGED: &[(&str, &str)] = &[
+        (Balancer::KIND, "load balancers"),
+        (NatGateway::KIND, "NAT gateways"),
+        (Address::KIND, "public addresses"),
+    ];
 
     fn account(&self) -> &str {
         Self::account(self)
@@ -139,6 +145,10 @@ impl Cloud for Aws {
             Some(group) => group.launch_failure(self).await,
             None => Ok(None),
         }
+    }
+
+    async fn resize(step: &Step<Self>, live: &Inventory<Self>, size: Option<Size>) -> Result<()> {
+        Self::resize(step, live, size).await
     }
 
     fn pool_keys(pool: &str) -> Vec<Key> {

@@ -46,6 +46,7 @@ impl Machine {
         ];
         if let Role::ControlPlane {
             is_founder: _,
+            restore_from: _,
             public_host,
             snapshot_interval,
             snapshots_kept,

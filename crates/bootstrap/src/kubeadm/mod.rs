@@ -83,6 +83,8 @@ pub enum Role {
     ControlPlane {
         /// Whether it may initialise a cluster that is still new.
         is_founder: bool,
+        /// The snapshot that it starts etcd from, if its disk is empty.
+        restore_from: Option<String>,
         /// The DNS name or address of the API's public balancer.
         public_host: String,
         /// The time between snapshots of etcd.

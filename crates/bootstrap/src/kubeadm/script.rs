@@ -83,6 +83,7 @@ impl Machine {
         ];
         if let Role::ControlPlane {
             is_founder,
+            restore_from,
             public_host,
             snapshot_interval,
             snapshots_kept,
@@ -103,6 +104,7 @@ impl Machine {
                 ("SNAPSHOT_SECONDS", snapshot_interval.as_secs().to_string()),
                 ("SNAPSHOTS_KEPT", snapshots_kept.to_string()),
             ]);
+            settings.extend(restore_from.clone().map(|it| ("RESTORE_FROM", it)));
         }
         let lines = settings
             .iter()

@@ -72,6 +72,7 @@ fn machines(cloud: Cloud, mut spec: Value) -> [Machine; 2] {
     };
     let control_plane = Role::ControlPlane {
         is_founder: true,
+        restore_from: None,
         public_host: "203.0.113.9".into(),
         snapshot_interval: file.control_plane.snapshot_interval,
         snapshots_kept: file.control_plane.snapshots_kept,

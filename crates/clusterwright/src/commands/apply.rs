@@ -1,9 +1,10 @@
-use std::io::Read;
+use std::io::{IsTerminal, Read};
 use std::path::Path;
 use std::time::Instant;
 
 use clusterwright_engine::{Error, FieldChange};
 use clusterwright_lifecycle::{Approval, Failure, Input, PlanDocument, Review, SavedPlan, Session};
+use clusterwright_platform::{OutputValue, makes_secret};
 use clusterwright_spec::Hosting;
 
 use super::kubeconfig;
@@ -17,7 +18,9 @@ const SAVED_PLAN_LIMIT: u64 = 64 << 20;
 pub(super) async fn run(arguments: &Apply) -> Result<(), Failure> {
     let saved = arguments.plan.as_deref().map(read_saved).transpose()?;
     let mut settings = arguments.intent.settings()?;
-    settings.timeout = arguments.run.timeout;
+    arguments.run.limit(&mut settings);
+    // Whether they are printed is decided at the end.
+    settings.shows_secrets = true;
     settings.budgets = arguments.force.budgets();
     if let Some(saved) = &saved {
         (settings.wishes, settings.prune) = (saved.plan.wishes.clone(), saved.plan.prune);
@@ -47,7 +50,16 @@ pub(super) async fn run(arguments: &Apply) -> Result<(), Failure> {
         arguments.view.verbose,
     )?;
     let approval = saved.as_ref().map_or(Approval::Reviewed, Approval::Saved);
-    let (applied, summary) = carry_out(&connection, &input, &review, approval).await?;
+    let (mut applied, summary) = carry_out(&connection, &input, &review, approval).await?;
+    // A first password is shown to the person who made it, and to no log.
+    let is_watched = format == Format::Text && std::io::stdout().is_terminal();
+    if !(arguments.secrets.show_secrets || is_watched && applied.changes.iter().any(makes_secret)) {
+        applied.outputs = applied
+            .outputs
+            .into_iter()
+            .map(OutputValue::masked)
+            .collect();
+    }
 
     if !arguments.run.no_kubeconfig {
         // The cluster is as the file says, so this is no reason to fail.
@@ -55,7 +67,7 @@ pub(super) async fn run(arguments: &Apply) -> Result<(), Failure> {
             output::failure::warn(&format!("The kubeconfig was not updated: {error}"));
         }
     }
-    Ok(output::result(format, &applied, || summary)?)
+    Ok(output::plan::done(format, &applied, &summary)?)
 }
 
 /// Shows the plan, and asks unless it is approved already.
@@ -69,6 +81,7 @@ pub(super) fn approve(
     review.ensure_actionable()?;
     let plan = &review.plan;
     output::preview(format, &output::plan::render(plan, verbose))?;
+    review.ensure_unblocked()?;
     if !(is_approved || plan.changes.is_empty()) {
         let changes = count(plan.changes.len(), "change");
         prompt::confirm(

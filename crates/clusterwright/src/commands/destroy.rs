@@ -15,10 +15,9 @@ struct Destroyed<'a> {
 }
 
 pub(super) async fn run(Destroy { run, inspect }: &Destroy) -> Result<(), Failure> {
-    let (cluster, _) = inspect.target.resolve()?;
     let mut settings = Settings::default();
-    settings.timeout = run.timeout;
-    let connection = inspect.cloud.connect(&cluster, settings).await?;
+    run.limit(&mut settings);
+    let connection = inspect.connect(settings).await?;
     let session = &connection.session;
 
     let review = session.plan_destroy().await?;

@@ -1,19 +1,37 @@
 use clusterwright_engine::{Revision, RevisionDetail};
-use clusterwright_lifecycle::Failure;
+use clusterwright_lifecycle::{Failure, Settings};
+use clusterwright_platform::ArchivedStep;
 use serde_json::json;
 
 use crate::arguments::History;
 use crate::output::{self, table};
 
-pub(super) async fn run(History { revision, inspect }: &History) -> Result<(), Failure> {
-    let session = inspect.session().await?;
+pub(super) async fn run(
+    History {
+        revision,
+        secrets,
+        inspect,
+    }: &History,
+) -> Result<(), Failure> {
+    let mut settings = Settings::default();
+    settings.shows_secrets = secrets.show_secrets;
+    let session = inspect.connect(settings).await?.session;
     let format = inspect.output.format;
     if let Some(number) = revision {
         let (revision, detail) = session.revision(*number).await?;
-        let result =
-            json!({"revision": revision, "changes": detail.changes, "documents": detail.documents});
+        let steps = session
+            .manifests(&revision)
+            .await?
+            .map(|it| it.steps)
+            .unwrap_or_default();
+        let manifests = Vec::from_iter(
+            steps
+                .iter()
+                .map(|it| json!({"step": it.name, "objects": it.objects})),
+        );
+        let result = json!({"manifests": manifests, "revision": revision, "changes": detail.changes, "documents": detail.documents});
         return Ok(output::result(format, &result, || {
-            describe(&revision, &detail)
+            describe(&revision, &detail, &steps)
         })?);
     }
     let revisions = session.history().await?;
@@ -41,7 +59,7 @@ fn list(revisions: &[Revision]) -> String {
     )
 }
 
-fn describe(revision: &Revision, detail: &RevisionDetail) -> String {
+fn describe(revision: &Revision, detail: &RevisionDetail, steps: &[ArchivedStep]) -> String {
     let mut parts = vec![
         list(std::slice::from_ref(revision)),
         output::plan::changes(&detail.changes, false),
@@ -52,6 +70,17 @@ fn describe(revision: &Revision, detail: &RevisionDetail) -> String {
             .iter()
             .map(|it| format!("# {}\n{}", it.name, it.text.trim_end())),
     );
+    for step in steps {
+        let objects = step
+            .objects
+            .iter()
+            .map(|it| serde_saphyr::to_string(it).unwrap_or_else(|_| format!("{it:#}\n")));
+        parts.push(format!(
+            "# The manifests of the step {}\n{}",
+            step.name,
+            Vec::from_iter(objects).join("---\n").trim_end()
+        ));
+    }
     parts.retain(|part| !part.is_empty());
     parts.join("\n\n")
 }

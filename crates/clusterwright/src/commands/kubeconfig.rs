@@ -66,7 +66,7 @@ pub(super) async fn entry(
     let cluster = format!("{name}.{region}.{domain}{suffix}");
     let caller = session.caller();
     let user = match (&hosting, caller.rsplit_once('/')) {
-        (Hosting::Gce { .. }, _) => caller.split(['@', ' ']).next().unwrap_or_default(),
+        (Hosting::Gce { .. }, _) => caller.split('@').next().unwrap_or_default(),
         (_, Some((_, user))) => user,
         (_, None) => "iam-root-account",
     };

@@ -5,13 +5,16 @@ mod destroy;
 mod history;
 mod init;
 mod kubeconfig;
+mod pause;
 mod plan;
+mod restore;
 mod rotate;
 pub(crate) mod sandbox;
 mod schema;
 mod status;
 mod token;
 mod unlock;
+mod upgrade;
 mod validate;
 
 use std::process::ExitCode;
@@ -25,9 +28,13 @@ pub(crate) async fn run(command: Command) -> Result<ExitCode, Failure> {
         Command::Plan(arguments) => return plan::run(&arguments).await,
         Command::Init(arguments) => init::run(&arguments)?,
         Command::Schema(_) => schema::run()?,
-        Command::Validate(arguments) => validate::run(&arguments)?,
+        Command::Validate(arguments) => validate::run(&arguments).await?,
         Command::Apply(arguments) => apply::run(&arguments).await?,
         Command::Rotate(arguments) => rotate::run(&arguments).await?,
+        Command::Upgrade(arguments) => upgrade::run(&arguments).await?,
+        Command::Restore(arguments) => restore::run(&arguments).await?,
+        Command::Pause(arguments) => pause::pause(&arguments).await?,
+        Command::Resume(arguments) => pause::resume(&arguments).await?,
         Command::Destroy(arguments) => destroy::run(&arguments).await?,
         Command::Status(arguments) => status::run(&arguments).await?,
         Command::History(arguments) => history::run(&arguments).await?,

@@ -35,6 +35,12 @@ pub(super) async fn run(arguments: &Plan) -> Result<ExitCode, Failure> {
         output::plan::render(plan, arguments.view.verbose)
     })?;
 
+    if review.ensure_unblocked().is_err() {
+        output::say(
+            "The upgrade is blocked. Remove the causes, or pass --waive with a finding's code.",
+        );
+        return Ok(ExitCode::FAILURE);
+    }
     if !plan.unknown.is_empty() && !arguments.allow_unknown {
         output::say("The plan is incomplete. Pass --allow-unknown to accept that.");
         return Ok(ExitCode::FAILURE);

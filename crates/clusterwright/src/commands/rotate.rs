@@ -9,18 +9,11 @@ use crate::output;
 
 /// An apply of the groups alone, in which their machines count as outdated.
 pub(super) async fn run(arguments: &Rotate) -> Result<(), Failure> {
-    let (cloud, format) = (&arguments.inspect.cloud, arguments.inspect.output.format);
+    let format = arguments.inspect.output.format;
     let mut settings = arguments.replacement.settings()?;
-    settings.timeout = arguments.run.timeout;
+    arguments.run.limit(&mut settings);
     settings.budgets = arguments.force.budgets();
-    let (cluster, sources) = arguments.inspect.target.resolve()?;
-    let mut connection = cloud.connect(&cluster, settings).await?;
-    let input = if sources.is_empty() {
-        connection.session.recorded_input().await?
-    } else {
-        connection.session.complete_fragment(sources).await?
-    };
-
+    let (input, mut connection) = arguments.inspect.open(settings).await?;
     let groups = match &input.spec {
         AnySpec::Eks(spec) => {
             let groups = choose(&spec.cluster.node_groups, &arguments.groups)?;

@@ -1,17 +1,16 @@
 use clusterwright_lifecycle::{Failure, Input, Settings};
 
-use crate::arguments::Inspect;
+use crate::arguments::Status;
 use crate::output;
 
-pub(super) async fn run(arguments: &Inspect) -> Result<(), Failure> {
-    let (cluster, sources) = arguments.target.resolve()?;
+pub(super) async fn run(Status { secrets, inspect }: &Status) -> Result<(), Failure> {
+    let (cluster, sources) = inspect.target.resolve()?;
     let input = (!sources.is_empty()).then(|| Input::load(sources).map_err(Failure::from));
-    let connection = arguments
-        .cloud
-        .connect(&cluster, Settings::default())
-        .await?;
+    let mut settings = Settings::default();
+    settings.shows_secrets = secrets.show_secrets;
+    let connection = inspect.cloud.connect(&cluster, settings).await?;
     let status = connection.session.status(input).await?;
-    Ok(output::result(arguments.output.format, &status, || {
+    Ok(output::result(inspect.output.format, &status, || {
         output::status::render(&status)
     })?)
 }

@@ -6,7 +6,7 @@ use crate::arguments::Validate;
 use crate::connection::fragment_of;
 use crate::output::{self, count};
 
-pub(super) fn run(arguments: &Validate) -> Result<(), Failure> {
+pub(super) async fn run(arguments: &Validate) -> Result<(), Failure> {
     let sources = arguments.files.read()?;
     if let Some(name) = fragment_of(&sources)? {
         let result = json!({"cluster": name, "region": null, "warnings": clusterwright_spec::check_fragment(&sources)});
@@ -16,6 +16,9 @@ pub(super) fn run(arguments: &Validate) -> Result<(), Failure> {
     }
     let spec = Input::load(sources)?.spec;
     output::failure::warn_of(spec.warnings());
+    if let Some(platform) = spec.platform() {
+        clusterwright_platform::Files::check(platform).await?;
+    }
     let (name, region) = (spec.name(), spec.region());
     let result = json!({"cluster": name, "region": region, "warnings": spec.warnings()});
     Ok(output::result(arguments.output.format, &result, || {
@@ -23,6 +26,12 @@ pub(super) fn run(arguments: &Validate) -> Result<(), Failure> {
             AnySpec::Eks(it) => count(it.cluster.node_groups.len(), "node group"),
             AnySpec::Kubeadm(it) => count(it.cluster.pools.len(), "pool"),
         };
-        format!("Valid: cluster {name} in {region}, with {groups}.")
+        let steps = spec
+            .platform()
+            .map(|it| format!(" and a platform of {}", count(it.steps.len(), "step")));
+        format!(
+            "Valid: cluster {name} in {region}, with {groups}{}.",
+            steps.unwrap_or_default()
+        )
     })?)
 }

@@ -2,10 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use clusterwright_engine::{Action, Change, FieldChange, Scope};
+use clusterwright_engine::{Action, Change, Error, FieldChange, Scope};
 use clusterwright_lifecycle::{PlanDocument, describe_account};
+use clusterwright_nodes::{Finding, Severity};
 use console::{Style, style};
 use serde_json::Value;
+
+use crate::arguments::Format;
 
 /// Where the summary of a new resource wraps.
 const WIDTH: usize = 110;
@@ -37,6 +40,7 @@ pub(crate) fn render(plan: &PlanDocument, verbose: bool) -> String {
             .iter()
             .map(|it| format!("{} {it}", style("Warning:").yellow().bold())),
     );
+    parts.extend(plan.findings.iter().map(finding));
     let mut counts = BTreeMap::new();
     plan.changes
         .iter()
@@ -53,6 +57,31 @@ pub(crate) fn render(plan: &PlanDocument, verbose: bool) -> String {
     });
     parts.retain(|part| !part.is_empty());
     parts.join("\n\n")
+}
+
+fn finding(
+    Finding {
+        code,
+        severity,
+        message,
+        remedy,
+        ..
+    }: &Finding,
+) -> String {
+    let label = match severity {
+        Severity::Error => style("Blocked:").red(),
+        Severity::Waived => style("Waived:").yellow(),
+        Severity::Warning => style("Warning:").yellow(),
+    };
+    format!("{} {message}. {remedy} [{code}]", label.bold())
+}
+
+/// Prints the result of a run: a line that sums it up, and the platform's outputs.
+pub(crate) fn done(format: Format, applied: &PlanDocument, summary: &str) -> Result<(), Error> {
+    super::result(format, applied, || {
+        let parts = [summary.to_owned(), super::status::outputs(&applied.outputs)];
+        Vec::from_iter(parts.into_iter().filter(|it| !it.is_empty())).join("\n\n")
+    })
 }
 
 /// A revision's changes in a few characters, such as `+2 ~1`.

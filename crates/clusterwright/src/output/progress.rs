@@ -95,6 +95,10 @@ impl Display {
                 }
                 self.last_wait = text;
             }
+            Event::Heading(text) => {
+                self.with_footer(|_| {});
+                self.line(&style(text).for_stderr().bold().to_string());
+            }
             Event::Warning(text) => self.line(&failure::warning(&text)),
             _ => {}
         }

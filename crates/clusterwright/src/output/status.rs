@@ -1,8 +1,9 @@
 //! A cluster's status as text.
 
 use clusterwright_engine::{Outcome, Revision};
-use clusterwright_lifecycle::{Status, describe_account};
+use clusterwright_lifecycle::{Paused, Phase, Status, describe_account};
 use clusterwright_nodes::Health;
+use clusterwright_platform::{OutputValue, PlatformStatus};
 use console::style;
 
 use super::{count, failure, plan, table};
@@ -15,6 +16,11 @@ pub(crate) fn render(status: &Status) -> String {
         ..
     } = status;
     let verdict = match &status.health {
+        _ if status.pause.is_some() => style("paused").yellow(),
+        _ if status.upgrade.is_some() => style("in an upgrade").yellow(),
+        _ if status.platform.as_ref().is_some_and(|it| !it.works()) => {
+            style("needs a look").yellow()
+        }
         Some(health) if health.healthy && status.drift.as_ref().is_some_and(Vec::is_empty) => {
             style("healthy").green()
         }
@@ -22,7 +28,20 @@ pub(crate) fn render(status: &Status) -> String {
         Some(_) => style("needs a look").yellow(),
         None => style("has no control plane").yellow(),
     };
-    let mut facts = Vec::new();
+    let stages = Vec::from_iter(
+        status
+            .stages
+            .iter()
+            .map(|it| format!("{} {}", it.name, it.state)),
+    );
+    let mut facts = vec![("Stages", stages.join(", "))];
+    facts.extend(status.upgrade.iter().map(|it| {
+        (
+            "Upgrade",
+            format!("from {} to {}, at the step: {}", it.from, it.to, it.step),
+        )
+    }));
+    facts.extend(status.pause.iter().map(|it| ("Pause", pause(it))));
     if let Some(health) = &status.health {
         facts.push((
             "Control plane",
@@ -74,7 +93,17 @@ pub(crate) fn render(status: &Status) -> String {
         format!("{title} {verdict}"),
         Vec::from_iter(facts).join("\n"),
     ];
+    if status.pause.is_some() {
+        return parts.join("\n\n");
+    }
     parts.extend(status.health.iter().flat_map(parts_of));
+    parts.extend(status.platform.iter().flat_map(platform));
+    parts.extend(
+        status
+            .platform_error
+            .iter()
+            .map(|why| format!("The platform is unknown: {why}")),
+    );
     if !status.newer_images.is_empty() {
         let images = Vec::from_iter(
             status
@@ -103,6 +132,73 @@ pub(crate) fn render(status: &Status) -> String {
         (None, why) => format!("Drift is unknown: {}", why.as_deref().unwrap_or_default()),
     });
     parts.join("\n\n")
+}
+
+fn pause(pause: &Paused) -> String {
+    let sizes = Vec::from_iter(
+        pause
+            .groups
+            .iter()
+            .map(|(key, it)| format!("{} to {}", key.name, it.desired)),
+    );
+    let unfinished = match pause.phase {
+        Phase::Quieting | Phase::Pausing => ", unfinished",
+        Phase::Resuming => ", with a resume unfinished",
+        Phase::Paused => "",
+    };
+    let restored = if sizes.is_empty() {
+        "it".to_owned()
+    } else {
+        sizes.join(", ")
+    };
+    format!(
+        "by {} at {:.0}{unfinished}; `resume` restores {restored}",
+        pause.who, pause.since
+    )
+}
+
+fn platform(platform: &PlatformStatus) -> Vec<String> {
+    let steps = platform.steps.iter();
+    let rows = steps.clone().map(|it| {
+        [
+            it.name.clone(),
+            it.status.to_owned(),
+            it.objects.to_string(),
+        ]
+    });
+    let issues = steps.flat_map(|step| {
+        step.issues
+            .iter()
+            .map(|it| format!("! {}: {it}", step.name))
+    });
+    let parts = [
+        table(["PLATFORM STEP", "STATUS", "OBJECTS"], rows),
+        Vec::from_iter(issues).join("\n"),
+        outputs(&platform.outputs),
+    ];
+    parts.into_iter().filter(|it| !it.is_empty()).collect()
+}
+
+pub(super) fn outputs(outputs: &[OutputValue]) -> String {
+    let row = |output: &OutputValue| {
+        let absent = if output.secret {
+            "(secret; `status --show-secrets` shows it)"
+        } else {
+            "(none yet)"
+        };
+        // It may come from anyone who can write to the cluster.
+        let value = output
+            .value
+            .as_deref()
+            .unwrap_or(absent)
+            .replace(|it: char| it.is_control() && it != '\n', "");
+        [output.name.clone(), value]
+    };
+    if outputs.is_empty() {
+        String::new()
+    } else {
+        table(["OUTPUT", "VALUE"], outputs.iter().map(row))
+    }
 }
 
 pub(crate) fn outcome(revision: &Revision) -> &'static str {

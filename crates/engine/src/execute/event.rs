@@ -28,6 +28,8 @@ pub enum Event {
     Finished(Key, Action, Duration),
     /// A change has failed.
     Failed(Key, Error),
+    /// The run has come to another of its parts, such as a step of an upgrade.
+    Heading(String),
     /// The run as a whole is waiting for something.
     Waiting(String),
     /// Something that the user should know, though the run goes on.

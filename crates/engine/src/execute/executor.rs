@@ -117,22 +117,9 @@ impl<C: Send + Sync + 'static> Executor<'_, C> {
                 .map(|job| (&job.key, watch::Sender::new(State::Waiting)))
                 .collect(),
         };
-        let limits = Arc::new(Limits {
-            deadline: self.deadline,
-            interrupt: self.interrupt.clone(),
-            lingering: watch::Sender::new(()),
-        });
+        let limits = self.limits();
         let steps: Vec<_> = (plan.jobs.iter())
-            .map(|job| {
-                let (cloud, owner) = (Arc::clone(&self.cloud), self.lease.owner().clone());
-                Step::new(
-                    cloud,
-                    job.key.clone(),
-                    owner,
-                    self.events.clone(),
-                    Arc::clone(&limits),
-                )
-            })
+            .map(|job| self.step_within(job.key.clone(), &limits))
             .collect();
         let jobs: FuturesUnordered<_> = (plan.jobs.iter().zip(&steps))
             .map(|(job, step)| run.attend(job, step))
@@ -159,6 +146,25 @@ impl<C: Send + Sync + 'static> Executor<'_, C> {
         }
         report.claims = run.claims.into_inner().expect("unpoisoned");
         report
+    }
+
+    /// A step for work that no graph describes. It is to be run under [`Self::supervise`].
+    pub fn step(&self, key: Key) -> Step<C> {
+        self.events.send(Event::Planned(1));
+        self.step_within(key, &self.limits())
+    }
+
+    fn step_within(&self, key: Key, limits: &Arc<Limits>) -> Step<C> {
+        let (cloud, owner) = (Arc::clone(&self.cloud), self.lease.owner().clone());
+        Step::new(cloud, key, owner, self.events.clone(), Arc::clone(limits))
+    }
+
+    fn limits(&self) -> Arc<Limits> {
+        Arc::new(Limits {
+            deadline: self.deadline,
+            interrupt: self.interrupt.clone(),
+            lingering: watch::Sender::new(()),
+        })
     }
 
     /// Runs other work under the same lease, interrupt and deadline as a plan.

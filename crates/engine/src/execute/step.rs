@@ -6,8 +6,9 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use super::retry::Retry;
 use super::{Event, Events};
-use crate::{Key, Owner};
+use crate::{Action, Key, Owner, Result};
 
 /// The work on one resource.
 pub struct Step<C> {
@@ -81,6 +82,39 @@ impl<C> Step<C> {
             std::future::pending().await
         }
         result
+    }
+
+    /// Does the whole work of a step that no graph describes, and reports it like any other. The work
+    /// is begun again after errors that pass, so it must read before it writes.
+    pub async fn carry_out<T, F>(&self, action: Action, work: impl Fn() -> F) -> Result<T>
+    where
+        F: Future<Output = Result<T>>,
+    {
+        let (started, mut retry) = (Instant::now(), Retry::default());
+        self.events.send(Event::Started(self.key.clone(), action));
+        loop {
+            let outcome = match work().await {
+                Ok(value) => {
+                    (self.events).send(Event::Finished(
+                        self.key.clone(),
+                        action,
+                        started.elapsed(),
+                    ));
+                    return Ok(value);
+                }
+                Err(error) => retry.after(error, self).await,
+            };
+            if let Err(error) = outcome {
+                self.events
+                    .send(Event::Failed(self.key.clone(), error.clone()));
+                return Err(error);
+            }
+        }
+    }
+
+    /// Tells the user something, though the step goes on.
+    pub fn warn(&self, text: String) {
+        self.events.send(Event::Warning(text));
     }
 
     /// Says that a part of the resource has reached a stage.

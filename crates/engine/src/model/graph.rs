@@ -1,6 +1,7 @@
 //! What should exist, and what each part needs first.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -92,6 +93,16 @@ impl<C: Send + Sync + 'static> Graph<C> {
     /// Leaves a live resource as it is, although the graph does not describe it.
     pub fn spare(&mut self, key: Key) {
         self.spared.push(key);
+    }
+
+    /// Adds to `keys` whatever they need that does not exist yet, however indirectly.
+    pub fn add_missing_inputs(&self, keys: &mut BTreeSet<Key>, exists: impl Fn(&Key) -> bool) {
+        for node in self.nodes.iter().rev() {
+            if keys.contains(&node.key) {
+                let inputs = node.edges.iter().map(|edge| &edge.on);
+                keys.extend(inputs.filter(|it| !exists(it)).cloned());
+            }
+        }
     }
 
     /// The keys of its resources, each after those that it needs.

@@ -21,6 +21,14 @@ pub struct Key {
 }
 
 impl Key {
+    /// The key of something that is no [`Resource`].
+    pub fn new(kind: &str, name: impl Into<String>) -> Self {
+        Self {
+            kind: kind.to_owned(),
+            name: name.into(),
+        }
+    }
+
     /// The key of the `R` called `name`.
     pub fn of<R: Resource>(name: impl Into<String>) -> Self {
         Self {

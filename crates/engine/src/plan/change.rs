@@ -72,6 +72,16 @@ pub struct FieldChange {
 }
 
 impl FieldChange {
+    /// A change of a whole field.
+    pub fn new(field: impl Into<String>, before: impl Serialize, after: impl Serialize) -> Self {
+        Self {
+            field: field.into(),
+            entry: None,
+            before: serde_json::json!(before),
+            after: serde_json::json!(after),
+        }
+    }
+
     /// Whether the wanted value names something that is yet to be created.
     pub fn is_pending(&self) -> bool {
         is_pending(&self.after)
@@ -83,6 +93,19 @@ impl FieldChange {
 }
 
 impl Change {
+    /// A change that no graph gives rise to.
+    pub fn new(action: Action, key: Key, fields: Vec<FieldChange>) -> Self {
+        Self {
+            action,
+            kind: key.kind,
+            name: key.name,
+            id: None,
+            destructive: action == Action::Delete,
+            fields,
+            notes: Vec::new(),
+        }
+    }
+
     /// The resource's key.
     pub fn key(&self) -> Key {
         Key {

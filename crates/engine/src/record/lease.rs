@@ -218,6 +218,15 @@ impl Lease {
         ours.map(|revision| revision.number).ok_or_else(lost)
     }
 
+    /// Stores something more with this run's revision, once for each name. Returns the run's id.
+    pub async fn attach(&self, name: &str, content: &impl serde::Serialize) -> Result<&str> {
+        let run = &self.holder.run;
+        self.records
+            .save_detail(&format!("{run}.{name}"), content)
+            .await?;
+        Ok(run)
+    }
+
     /// Frees the lease and closes its revision, in one write with `edit`. If the lease has been
     /// lost, nothing is written.
     pub async fn release(self, outcome: Outcome, edit: impl Fn(&mut Record)) -> Result<()> {

@@ -47,7 +47,20 @@ impl Records {
 
     /// Reads the files and changes of a revision, unless someone has deleted them.
     pub async fn detail(&self, revision: &Revision) -> Result<Option<RevisionDetail>> {
-        let name = self.detail_name(&revision.run);
+        self.read_detail(&revision.run).await
+    }
+
+    /// Reads what [`Lease::attach`](super::Lease::attach) stored for a run, if it did.
+    pub async fn attachment<T: DeserializeOwned>(
+        &self,
+        run: &str,
+        name: &str,
+    ) -> Result<Option<T>> {
+        self.read_detail(&format!("{run}.{name}")).await
+    }
+
+    async fn read_detail<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+        let name = self.detail_name(name);
         let stored = self.store.get(&name).await?;
         stored
             .map(|(body, _)| self.decode(&name, &body))
@@ -126,7 +139,7 @@ impl Records {
         Err(Error::new(Fault::Locked, message))
     }
 
-    pub(super) async fn save_detail(&self, run: &str, detail: &RevisionDetail) -> Result<()> {
+    pub(super) async fn save_detail(&self, run: &str, detail: &impl Serialize) -> Result<()> {
         // The name is this run's own, so a failed condition means that a resend found it written.
         let name = self.detail_name(run);
         self.store.put(&name, encode(detail), None).await.map(drop)

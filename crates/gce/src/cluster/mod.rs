@@ -14,10 +14,12 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use clusterwright_bootstrap::kubeadm as boot;
-use clusterwright_engine::{Catalogue, Error, Inventory, Key, Ownership, Resource, Result, Store};
+use clusterwright_engine::{
+    Catalogue, Error, Inventory, Key, Ownership, Resource, Result, Step, Store,
+};
 use clusterwright_k8s::{Kubernetes, Node};
 use clusterwright_kubeadm::{self as kubeadm, CONTROL_PLANE, Cloud, Context, Design, PoolState};
-use clusterwright_nodes::{Campaign, NodeCloud, Obstacle};
+use clusterwright_nodes::{Campaign, NodeCloud, Obstacle, Size};
 use clusterwright_spec::{KubeadmCluster, MachineImage};
 
 use crate::Gce;
@@ -35,6 +37,12 @@ const NAMES_AT_ONCE: usize = 25;
 impl Cloud for Gce {
     const VENDOR: boot::Cloud = boot::Cloud::Gce;
     const POOL_KIND: &str = Group::KIND;
+
+    const CHARGED: &[(&str, &str)] = &[
+        (ForwardingRule::KIND, "forwarding rules"),
+        (Router::KIND, "Cloud NAT gateways"),
+        (Address::KIND, "reserved addresses"),
+    ];
 
     fn account(&self) -> &str {
         &self.project
@@ -125,6 +133,13 @@ impl Cloud for Gce {
         match live.get::<Group>(pool) {
             Some(group) => group.launch_failure(self).await,
             None => Ok(None),
+        }
+    }
+
+    async fn resize(step: &Step<Self>, live: &Inventory<Self>, size: Option<Size>) -> Result<()> {
+        match live.get::<Group>(&step.key().name) {
+            Some(group) => group.resize(step, size).await,
+            None => Ok(()),
         }
     }
 

@@ -6,9 +6,9 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use clusterwright_engine::{Edits, Error, Result, Step};
+use clusterwright_engine::{Edits, Error, Pace, Result, Step};
 use clusterwright_k8s::Node;
-use clusterwright_nodes::{self as nodes, NodeCloud, Registration, Staffing};
+use clusterwright_nodes::{self as nodes, NodeCloud, Registration, Size, Staffing};
 use clusterwright_rollout::{Goal, Shrink, Slot};
 use clusterwright_spec::Sizes;
 
@@ -114,6 +114,38 @@ impl GroupSpec {
         group.edit(gce, resize).await?;
         if group.size() > max {
             return Err(nodes::grown_past_max());
+        }
+        Ok(())
+    }
+}
+
+impl Group {
+    /// For a pause, and its end. With no size it is emptied. Its bounds are only noted, and stay.
+    pub(crate) async fn resize(&self, step: &Step<Gce>, size: Option<Size>) -> Result<()> {
+        let (gce, mut group) = (step.cloud(), self.clone());
+        let started = group.bookmark(gce).await?;
+        group
+            .edit(gce, |_, it| it.target = size.map_or(0, |it| it.desired))
+            .await?;
+        if size.is_some() {
+            let timeout = gce.campaign().policy().join_timeout;
+            let mut joining = Joining {
+                group: &mut group,
+                started,
+                timeout,
+            };
+            return nodes::await_ready(gce, &mut joining, &|text| step.progress(text))
+                .await
+                .map(drop);
+        }
+        let pace = Pace::polling();
+        while !group.members.is_empty() {
+            step.progress(format!(
+                "Compute Engine is deleting {}",
+                nodes::count(group.members.len())
+            ));
+            pace.pause().await;
+            group.refresh(gce).await?;
         }
         Ok(())
     }

@@ -16,6 +16,7 @@ use k8s_openapi::api::storage::v1::{CSINode, VolumeAttachment};
 use kube::ResourceExt;
 
 pub(crate) use self::pod::pod;
+pub use self::quantity::parse as parse_quantity;
 pub(crate) use self::selector::placement;
 use crate::client::Listable;
 

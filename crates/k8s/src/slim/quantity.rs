@@ -17,7 +17,8 @@ pub(super) fn resources(quantities: Option<&BTreeMap<String, Quantity>>) -> Reso
     }
 }
 
-fn parse(text: &str) -> Option<f64> {
+/// The number that a text such as `500m` or `2Gi` stands for.
+pub fn parse(text: &str) -> Option<f64> {
     let number = text.trim_end_matches(|it: char| it.is_ascii_alphabetic());
     let suffix = &text[number.len()..];
     let binary = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];

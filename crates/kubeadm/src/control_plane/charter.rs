@@ -1,6 +1,7 @@
 //! What is kept in the bucket about the control plane as a whole. Every later release must read it.
 
 use clusterwright_engine::{Error, Result};
+use clusterwright_spec::{KubernetesVersion, Release};
 use serde::{Deserialize, Serialize};
 
 use super::SeatNumber;
@@ -25,6 +26,29 @@ pub(crate) struct Charter {
     pub(crate) snapshot_seconds: u64,
     /// The seat that has been chosen to go. A rerun goes on with it, whatever the file says by then.
     pub(crate) leaving: Option<SeatNumber>,
+    /// From the snapshot that precedes another minor version, until the last machine has that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) moving: Option<Moving>,
+    /// While a snapshot is being restored. Any run must go on with that, since the old members would
+    /// otherwise come back as a second cluster.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) restoring: Option<Restoring>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Moving {
+    pub(crate) to: String,
+    /// The seats from this one on have the new version.
+    pub(crate) first_seat: SeatNumber,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Restoring {
+    pub(crate) snapshot: String,
+    /// The seat that is to be etcd's only member.
+    pub(crate) seat: SeatNumber,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -36,6 +60,10 @@ struct Stored<T> {
 }
 
 impl Charter {
+    pub(crate) fn minor(&self) -> Option<KubernetesVersion> {
+        self.version.parse().ok().map(|it: Release| it.version)
+    }
+
     pub(super) async fn read(vault: &Vault) -> Result<Option<Self>> {
         let Some(body) = vault.read(CHARTER).await? else {
             return Ok(None);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::report::{Member, Phase, Report};
-use super::{Age, MachineState, Seat, State};
+use super::{Age, MachineState, Seat, SeatNumber, State};
 
 /// Machines report every minute. The rest allows for their clocks.
 const REPORT_LIFE: Duration = Duration::from_mins(5);
@@ -92,12 +92,34 @@ impl State {
         }
         let leaving = self.charter.as_ref().and_then(|it| it.leaving);
         troubles.extend(leaving.map(|it| format!("the removal of {it} is unfinished")));
+        let (moving, restoring) = self
+            .charter
+            .as_ref()
+            .map(|it| (it.moving.as_ref(), it.restoring.as_ref()))
+            .unwrap_or_default();
+        troubles.extend(moving.map(|it| format!("the move to {} is unfinished", it.to)));
+        troubles
+            .extend(restoring.map(|it| format!("the restore of {} is unfinished", it.snapshot)));
         let strays = self.stray_members().into_iter();
         troubles.extend(strays.map(|it| format!("etcd has a dead member at {}", it.address)));
         if self.age != Some(Age::Founded) && troubles.is_empty() {
             troubles.push("the cluster is not marked as initialised".to_owned());
         }
         troubles
+    }
+
+    /// Whether a machine of the version that it is moving to has joined.
+    pub(crate) fn is_half_way(&self) -> bool {
+        let moving = self.charter.as_ref().and_then(|it| it.moving.as_ref());
+        moving.is_some_and(|it| {
+            self.reports
+                .range(it.first_seat..)
+                .any(|(_, it)| it.phase != Phase::Starting)
+        })
+    }
+
+    pub(super) fn next_seat(&self) -> SeatNumber {
+        SeatNumber(self.seats.last().map_or(0, |it| it.number.0) + 1)
     }
 
     pub(crate) fn certificates_expire(&self, seat: &Seat) -> Option<Timestamp> {

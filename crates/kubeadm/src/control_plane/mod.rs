@@ -21,6 +21,7 @@ use futures::future::try_join_all;
 use jiff::Timestamp;
 
 pub(crate) use self::charter::{Age, Charter};
+pub use self::driver::version_in_snapshot;
 use self::report::Report;
 pub use self::seat::{MachineState, Seat, SeatMachine, SeatNumber, Seating, Traits};
 pub(crate) use self::spec::{ControlPlaneSpec, ROTATION_MARK};
@@ -55,6 +56,17 @@ impl<C> ControlPlane<C> {
     /// Its seats, oldest first.
     pub fn seats(&self) -> &[Seat] {
         &self.state.seats
+    }
+}
+
+impl<C: Cloud> ControlPlane<C> {
+    /// Deletes every machine, and keeps each seat's disk and address for a later one.
+    pub(crate) async fn stop(step: &Step<C>) -> Result<()> {
+        let (seats, vault) = (step.cloud().seats().await?, Vault::of(step.cloud()).await?);
+        try_join_all(Vec::from_iter(seats.iter().map(|it| C::vacate(step, it)))).await?;
+        try_join_all([report::ORDERS, report::REPORTS].map(|it| vault.empty(it)))
+            .await
+            .map(drop)
     }
 }
 

@@ -50,6 +50,10 @@ pub(super) enum Order {
     Report,
     Retire,
     RemoveMember(String),
+    /// Store a snapshot under this name.
+    Snapshot(String),
+    /// Bring kube-proxy and CoreDNS to the machine's version.
+    Publish,
 }
 
 /// What came of an order.
@@ -127,6 +131,8 @@ impl Order {
             Self::Report => ("report".to_owned(), 45),
             Self::Retire => ("retire".to_owned(), 120),
             Self::RemoveMember(id) => (format!("remove-member {id}"), 60),
+            Self::Snapshot(name) => (format!("snapshot {name}"), 900),
+            Self::Publish => ("publish".to_owned(), 300),
         };
         let (now, patience) = (clock.now(), Duration::from_secs(seconds));
         let id = format!("{:x}", now.as_microsecond());

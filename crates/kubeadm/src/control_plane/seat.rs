@@ -45,6 +45,21 @@ pub struct Seat {
     pub uses: Vec<String>,
 }
 
+impl Seat {
+    /// One of which no part exists yet.
+    pub(super) fn unmade(number: SeatNumber, zone: String) -> Self {
+        Self {
+            number,
+            zone,
+            address: None,
+            disk: None,
+            machine: None,
+            traits: BTreeMap::new(),
+            uses: Vec::new(),
+        }
+    }
+}
+
 /// The machine on a seat.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SeatMachine {

@@ -12,8 +12,8 @@ use clusterwright_nodes::{Staffing, await_ready};
 use super::decide::lost;
 use super::driver::Driver;
 use super::{Age, Charter, ControlPlane, Seat, State};
-use crate::Cloud;
 use crate::vault::Vault;
+use crate::{Cloud, forget_departed_nodes};
 
 /// The marks on a machine, which are stored in users' accounts.
 const SETTINGS_MARK: &str = "settings";
@@ -28,13 +28,20 @@ pub(crate) struct ControlPlaneSpec<C: Cloud> {
     pub(crate) launch: C::Launch,
     pub(crate) machine: boot::Machine,
     pub(crate) rotation: u32,
+    /// The snapshot that the command asks to restore.
+    pub(crate) snapshot: Option<String>,
 }
 
 impl<C: Cloud> ControlPlaneSpec<C> {
-    pub(super) fn boot(&self, may_found: bool) -> boot::Machine {
+    pub(super) fn boot(&self, may_found: bool, snapshot: Option<String>) -> boot::Machine {
         let mut machine = self.machine.clone();
-        if let Role::ControlPlane { is_founder, .. } = &mut machine.role {
-            *is_founder = may_found;
+        if let Role::ControlPlane {
+            is_founder,
+            restore_from,
+            ..
+        } = &mut machine.role
+        {
+            (*is_founder, *restore_from) = (may_found, snapshot);
         }
         machine
     }
@@ -75,6 +82,14 @@ impl<C: Cloud> ControlPlaneSpec<C> {
         reasons
     }
 
+    /// The snapshot that is yet to be restored. A machine of the command's rotation shows that it has been.
+    pub(super) fn snapshot_due(&self, state: &State) -> Option<&String> {
+        let mut machines = state.seats.iter().filter_map(|it| it.machine.as_ref());
+        let is_done =
+            machines.any(|it| it.marks.get(ROTATION_MARK) == Some(&self.rotation.to_string()));
+        self.snapshot.as_ref().filter(|_| !is_done)
+    }
+
     pub(super) fn is_cut_off(&self, seat: &Seat) -> bool {
         let known = seat
             .machine
@@ -95,16 +110,7 @@ impl<C: Cloud> ControlPlaneSpec<C> {
             anew,
         );
         diff.fixed("apiPort", wanted.api_port, |it| live(it).api_port, anew);
-        let minor = |version: &str| version.split('.').nth(1).map(str::to_owned);
-        if diff
-            .live()
-            .is_some_and(|it| minor(&live(it).version) != minor(&wanted.version))
-        {
-            let remedy = "Moving to another minor version is not supported yet. Undo the edit.";
-            diff.fixed("version", &wanted.version, |it| &live(it).version, remedy);
-        } else {
-            diff.field("version", &wanted.version, |it| &live(it).version);
-        }
+        diff.field("version", &wanted.version, |it| &live(it).version);
         diff.field("machines", wanted.machines, |it| live(it).machines);
     }
 
@@ -148,6 +154,16 @@ impl<C: Cloud> Desired for ControlPlaneSpec<C> {
             }
             return;
         };
+        let unfinished = state.charter.as_ref().and_then(|it| it.restoring.as_ref());
+        if let Some(snapshot) = self
+            .snapshot_due(state)
+            .or(unfinished.map(|it| &it.snapshot))
+        {
+            diff.field("snapshot", Some(snapshot), |_| None);
+            return diff.disrupts(
+                "stops the API, and starts it again from the snapshot: all that was written since is lost",
+            );
+        }
         if state.age == Some(Age::Founded) && state.seats.iter().all(|it| it.disk.is_none()) {
             let Error {
                 message, remedy, ..
@@ -192,9 +208,13 @@ impl<C: Cloud> Desired for ControlPlaneSpec<C> {
                 .filter_map(|it| Some(it.machine.as_ref()?.name.clone()))
                 .collect(),
         );
-        await_ready(step.cloud(), &mut joining, &|text| step.progress(text))
-            .await
-            .map(drop)
+        let unchecked =
+            await_ready(step.cloud(), &mut joining, &|text| step.progress(text)).await?;
+        // A snapshot has the Nodes of its day, and their pods would never be made anew.
+        if unchecked.is_none() && self.snapshot.is_some() {
+            forget_departed_nodes(step.cloud()).await?;
+        }
+        Ok(())
     }
 }
 

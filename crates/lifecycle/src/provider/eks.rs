@@ -6,13 +6,16 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use clusterwright_aws::{self as aws, Aws};
 use clusterwright_engine::{
-    Change, Error, Events, Graph, Inventory, Key, Record, Result, Scope, Store,
+    Change, Error, Events, Graph, Inventory, Key, Record, Result, Scope, Step, Store,
 };
-use clusterwright_k8s::Endpoint;
-use clusterwright_nodes::{Health, Obstacle, Wishes};
-use clusterwright_spec::{AnySpec, Diagnostics, Spec};
+use clusterwright_k8s::{Endpoint, Node};
+use clusterwright_nodes::{Cohort, Cost, Finding, Health, Obstacle, Size, Standing, Wishes};
+use clusterwright_platform::Facts;
+use clusterwright_spec::{AnySpec, Diagnostics, KubernetesVersion, Spec};
+use jiff::Timestamp;
 
 use super::{Blueprint, Pins, Place, Provider, Teardown};
+use crate::upgrade::Chore;
 use crate::{Kept, StoreUrl};
 
 #[async_trait]
@@ -117,6 +120,74 @@ impl Provider for Aws {
         Self::newer_images(self, eks(spec)?, live).await
     }
 
+    fn facts(&self, spec: &AnySpec, live: &Inventory<Self>, planned: &[&Key]) -> Facts {
+        Facts {
+            values: Self::facts(self, live, planned),
+            adds_nodes: eks(spec).is_ok_and(|it| {
+                it.cluster.has_auto_mode() || !it.cluster.fargate.profiles.is_empty()
+            }),
+        }
+    }
+
+    fn standing(&self, live: &Inventory<Self>) -> Option<Standing> {
+        Self::standing(self, live)
+    }
+
+    fn cohorts(&self, spec: &AnySpec, live: &Inventory<Self>, nodes: &[Node]) -> Vec<Cohort> {
+        eks(spec)
+            .map(|it| Self::cohorts(&it.cluster, live, nodes))
+            .unwrap_or_default()
+    }
+
+    async fn refusal_to_move(
+        &self,
+        live: &Inventory<Self>,
+        versions: (KubernetesVersion, KubernetesVersion),
+        now: Timestamp,
+    ) -> Result<Option<Error>> {
+        Self::refusal_to_move(self, live, versions, now).await
+    }
+
+    async fn findings(
+        &self,
+        spec: &AnySpec,
+        live: &Inventory<Self>,
+        hops: &[KubernetesVersion],
+        stops: &[(Key, KubernetesVersion)],
+    ) -> Result<Vec<Finding>> {
+        Self::findings(self, eks(spec)?, live, hops, stops).await
+    }
+
+    async fn do_chore(
+        step: &Step<Self>,
+        spec: &AnySpec,
+        chore: Chore,
+        version: KubernetesVersion,
+    ) -> Result<()> {
+        let file = &eks(spec)?.cluster;
+        match chore {
+            Chore::ControlPlane => Self::move_control_plane(step, file, version).await,
+            Chore::Addons => Self::move_addons(step, file, version).await,
+            Chore::Fargate => Self::renew_fargate(step, version).await,
+        }
+    }
+
+    async fn sizes(&self, live: &Inventory<Self>) -> Vec<(Key, Result<Size>)> {
+        Self::sizes(self, live).await
+    }
+
+    async fn resize(step: &Step<Self>, live: &Inventory<Self>, size: Option<Size>) -> Result<()> {
+        Self::resize(step, live, size).await
+    }
+
+    fn control_plane_machines(_: &Inventory<Self>) -> Option<usize> {
+        None
+    }
+
+    async fn stop_control_plane(_: &Step<Self>) -> Result<()> {
+        Err(Error::invalid("EKS cannot stop a control plane"))
+    }
+
     async fn observe_teardown(&self, pins: Pins) -> Result<aws::Teardown> {
         Self::observe_teardown(self, pins).await
     }
@@ -195,6 +266,14 @@ impl Teardown<Aws> for aws::Teardown {
 
     fn needs_pins(&self) -> bool {
         !self.has_found_vpc()
+    }
+
+    fn loose_machines(&self) -> Vec<Key> {
+        Self::loose_machines(self)
+    }
+
+    fn costs(&self) -> Vec<Cost> {
+        Self::costs(self)
     }
 
     fn next_scope(&self) -> Scope {

@@ -7,13 +7,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use clusterwright_engine::{Change, Events, Graph, Inventory, Key, Record, Result, Scope, Store};
-use clusterwright_k8s::Endpoint;
-use clusterwright_nodes::{Health, Obstacle, Wishes};
-use clusterwright_spec::{AnySpec, Diagnostics};
+use clusterwright_engine::{
+    Change, Error, Events, Graph, Inventory, Key, Record, Result, Scope, Step, Store,
+};
+use clusterwright_k8s::{Endpoint, Node};
+use clusterwright_nodes::{
+    Cohort, Cost, Finding, Health, NodeCloud, Obstacle, Size, Standing, Wishes,
+};
+use clusterwright_platform::Facts;
+use clusterwright_spec::{AnySpec, Diagnostics, KubernetesVersion};
+use jiff::Timestamp;
 use serde_json::Value;
 
 pub(crate) use self::self_managed::Kubeadm;
+use crate::upgrade::Chore;
 use crate::{Kept, StoreUrl};
 
 pub(crate) type Pins = BTreeMap<String, Value>;
@@ -31,7 +38,7 @@ pub(crate) struct Place<'a> {
 #[async_trait]
 pub(crate) trait Provider: Send + Sync + Sized + 'static {
     /// The clients that its resources are given.
-    type Cloud: Clone + Send + Sync + 'static;
+    type Cloud: NodeCloud + Clone;
     type Blueprint: Blueprint<Self::Cloud>;
     type Teardown: Teardown<Self::Cloud>;
 
@@ -83,6 +90,58 @@ pub(crate) trait Provider: Send + Sync + Sized + 'static {
         live: &Inventory<Self::Cloud>,
     ) -> Result<BTreeMap<String, String>>;
 
+    /// What it tells its platform, besides what every cluster does. `planned` may be yet to come.
+    fn facts(&self, spec: &AnySpec, live: &Inventory<Self::Cloud>, planned: &[&Key]) -> Facts;
+
+    /// Where its versions stand, once its API has served.
+    fn standing(&self, live: &Inventory<Self::Cloud>) -> Option<Standing>;
+
+    /// Its nodes, by who replaces them and when. Those in no cohort are someone else's.
+    fn cohorts(&self, spec: &AnySpec, live: &Inventory<Self::Cloud>, nodes: &[Node])
+    -> Vec<Cohort>;
+
+    /// Why it cannot move from the one version to the other, whatever is waived.
+    async fn refusal_to_move(
+        &self,
+        live: &Inventory<Self::Cloud>,
+        versions: (KubernetesVersion, KubernetesVersion),
+        now: Timestamp,
+    ) -> Result<Option<Error>>;
+
+    /// What the cloud shows to be in the way of giving the control plane each of `hops`, and each group
+    /// of `stops` that version.
+    async fn findings(
+        &self,
+        spec: &AnySpec,
+        live: &Inventory<Self::Cloud>,
+        hops: &[KubernetesVersion],
+        stops: &[(Key, KubernetesVersion)],
+    ) -> Result<Vec<Finding>>;
+
+    /// Has the cloud do what it does itself in an upgrade. Only a hosted cluster has such chores.
+    async fn do_chore(
+        step: &Step<Self::Cloud>,
+        spec: &AnySpec,
+        chore: Chore,
+        version: KubernetesVersion,
+    ) -> Result<()>;
+
+    /// Each group with its sizes, or with why it could not be brought back to them.
+    async fn sizes(&self, live: &Inventory<Self::Cloud>) -> Vec<(Key, Result<Size>)>;
+
+    /// Gives the step's group these sizes, or with none empties it, and waits for that.
+    async fn resize(
+        step: &Step<Self::Cloud>,
+        live: &Inventory<Self::Cloud>,
+        size: Option<Size>,
+    ) -> Result<()>;
+
+    /// How many machines its control plane has, if those are ours.
+    fn control_plane_machines(live: &Inventory<Self::Cloud>) -> Option<usize>;
+
+    /// Deletes those machines, and keeps their data.
+    async fn stop_control_plane(step: &Step<Self::Cloud>) -> Result<()>;
+
     /// Reads everything that `destroy` would delete.
     async fn observe_teardown(&self, pins: Pins) -> Result<Self::Teardown>;
 
@@ -130,6 +189,14 @@ pub(crate) trait Teardown<C>: Send + Sync {
 
     /// Whether the record's pins could lead to more.
     fn needs_pins(&self) -> bool;
+
+    /// The machines that an autoscaler has made outside any group.
+    fn loose_machines(&self) -> Vec<Key> {
+        Vec::new()
+    }
+
+    /// What is charged for even with no machine.
+    fn costs(&self) -> Vec<Cost>;
 
     /// What to delete before looking again.
     fn next_scope(&self) -> Scope;

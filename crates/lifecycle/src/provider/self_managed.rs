@@ -5,17 +5,20 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use clusterwright_engine::{
-    Change, Error, Event, Events, Graph, Inventory, Key, Record, Result, Scope, Store,
+    Change, Error, Event, Events, Graph, Inventory, Key, Record, Result, Scope, Step, Store,
 };
-use clusterwright_k8s::Endpoint;
+use clusterwright_k8s::{Endpoint, Node};
 use clusterwright_kubeadm::{
     self as kubeadm, CONTROL_PLANE, Cloud, SelfManaged, TEMPORARY_ACCESS, control_plane_key,
 };
-use clusterwright_nodes::{Health, Obstacle, Wishes};
-use clusterwright_spec::{AnySpec, Diagnostics, KubeadmCluster, Spec};
+use clusterwright_nodes::{Cohort, Cost, Finding, Health, Obstacle, Size, Standing, Wishes};
+use clusterwright_platform::Facts;
+use clusterwright_spec::{AnySpec, Diagnostics, KubeadmCluster, KubernetesVersion, Spec};
+use jiff::Timestamp;
 
 use super::{Blueprint, Pins, Place, Provider, Teardown};
 use crate::StoreUrl;
+use crate::upgrade::Chore;
 
 #[derive(Clone)]
 pub(crate) struct Kubeadm<C> {
@@ -157,6 +160,78 @@ impl<C: Cloud> Provider for Kubeadm<C> {
             .await
     }
 
+    fn facts(&self, spec: &AnySpec, _: &Inventory<C>, _: &[&Key]) -> Facts {
+        let ranges = self_managed(spec).map(|it| it.cluster.ranges).into_iter();
+        let ranges = ranges.flat_map(|it| {
+            [
+                ("cluster.podCIDR", it.pods),
+                ("cluster.serviceCIDR", it.services),
+            ]
+        });
+        Facts {
+            values: ranges
+                .map(|(name, it)| (name.to_owned(), Some(it.to_string())))
+                .collect(),
+            adds_nodes: false,
+        }
+    }
+
+    fn standing(&self, live: &Inventory<C>) -> Option<Standing> {
+        self.cluster.standing(live)
+    }
+
+    fn cohorts(&self, spec: &AnySpec, live: &Inventory<C>, nodes: &[Node]) -> Vec<Cohort> {
+        self_managed(spec)
+            .map(|it| self.cluster.cohorts(&it.cluster, live, nodes))
+            .unwrap_or_default()
+    }
+
+    async fn refusal_to_move(
+        &self,
+        _: &Inventory<C>,
+        (from, to): (KubernetesVersion, KubernetesVersion),
+        _: Timestamp,
+    ) -> Result<Option<Error>> {
+        Ok((to < from).then(|| {
+            Error::invalid(format!("the cluster runs {from}, and kubeadm cannot take it back to {to}")).remedy(format!(
+                "State {from} again. Or go back to the snapshot from before the upgrade with `clusterwright restore`, \
+                 which loses all that was written since."
+            ))
+        }))
+    }
+
+    async fn findings(
+        &self,
+        spec: &AnySpec,
+        _: &Inventory<C>,
+        _: &[KubernetesVersion],
+        _: &[(Key, KubernetesVersion)],
+    ) -> Result<Vec<Finding>> {
+        Ok(SelfManaged::<C>::findings(&self_managed(spec)?.cluster))
+    }
+
+    async fn do_chore(_: &Step<C>, _: &AnySpec, chore: Chore, _: KubernetesVersion) -> Result<()> {
+        Err(Error::invalid(format!(
+            "no cloud moves {chore} of a self-managed cluster"
+        )))
+    }
+
+    async fn sizes(&self, live: &Inventory<C>) -> Vec<(Key, Result<Size>)> {
+        SelfManaged::sizes(live)
+    }
+
+    async fn resize(step: &Step<C>, live: &Inventory<C>, size: Option<Size>) -> Result<()> {
+        C::resize(step, live, size).await
+    }
+
+    fn control_plane_machines(live: &Inventory<C>) -> Option<usize> {
+        Some(SelfManaged::control_plane_machines(live))
+    }
+
+    async fn stop_control_plane(step: &Step<C>) -> Result<()> {
+        SelfManaged::stop_control_plane(step).await
+    }
+
     async fn observe_teardown(&self, _: Pins) -> Result<Remains<C>> {
         let cluster = self.cluster.for_teardown();
         Ok(Remains {
@@ -234,6 +309,10 @@ impl<C: Cloud> Teardown<C> for Remains<C> {
 
     fn needs_pins(&self) -> bool {
         false
+    }
+
+    fn costs(&self) -> Vec<Cost> {
+        SelfManaged::costs(&self.live)
     }
 
     fn next_scope(&self) -> Scope {

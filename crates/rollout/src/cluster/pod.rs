@@ -95,7 +95,7 @@ impl Pod {
     }
 
     /// The controller that would start it again on another node.
-    pub(crate) fn workload(&self) -> Option<&str> {
+    pub fn workload(&self) -> Option<&str> {
         match &self.owner {
             Some(Owner::StatefulSet(name) | Owner::Other(name)) => Some(name),
             _ => None,

@@ -1,7 +1,7 @@
 //! A cluster of either sort.
 
 use super::{ClusterIdentity, Hosting, Spec};
-use crate::{Diagnostic, Diagnostics, KubeadmCluster};
+use crate::{Diagnostic, Diagnostics, KubeadmCluster, KubernetesVersion, Platform, VersionChoice};
 
 /// What a valid set of files describes.
 #[derive(Debug, Clone)]
@@ -27,6 +27,33 @@ impl AnySpec {
         match self {
             Self::Eks(spec) => &spec.cluster.region,
             Self::Kubeadm(spec) => &spec.cluster.region,
+        }
+    }
+
+    /// The minor version that the files state, if they do.
+    pub fn version(&self) -> Option<KubernetesVersion> {
+        match self {
+            Self::Eks(spec) => match spec.cluster.version {
+                VersionChoice::Exact(version) => Some(version),
+                VersionChoice::Default | VersionChoice::Latest => None,
+            },
+            Self::Kubeadm(spec) => spec.cluster.version.map(|it| it.version),
+        }
+    }
+
+    /// The path of the field that states the version.
+    pub fn version_field(&self) -> &'static str {
+        match self {
+            Self::Eks(_) => super::version::IN_CLUSTER_CONFIG,
+            Self::Kubeadm(_) => super::version::IN_CLUSTER,
+        }
+    }
+
+    /// What is to be installed in the cluster.
+    pub fn platform(&self) -> Option<&Platform> {
+        match self {
+            Self::Eks(spec) => spec.platform.as_ref(),
+            Self::Kubeadm(spec) => spec.platform.as_ref(),
         }
     }
 

@@ -6,6 +6,7 @@ mod input;
 mod spec;
 mod split;
 mod ssh_keys;
+mod version;
 
 use std::collections::HashMap;
 
@@ -15,15 +16,20 @@ pub use self::identity::{
     check_project, check_region, identify, identify_any,
 };
 use self::input::{Document, Input};
+pub(crate) use self::spec::Origin;
 pub use self::spec::Spec;
 pub use self::split::{NamedDocument, documents, named_cluster};
+pub use self::version::with_version;
 use crate::group::ClusterFacts;
 use crate::kind::{self, Kind};
 use crate::reader::{Reader, Secrets};
 use crate::rollout::{self, Unknown};
-use crate::{Diagnostics, EksCluster, KubeadmCluster, Source, eksctl, instance_group, kubeadm};
+use crate::{
+    Diagnostics, EksCluster, KubeadmCluster, Platform, Source, eksctl, instance_group, kubeadm,
+    platform,
+};
 
-const ADD_THE_CLUSTER: &str = "add the file that has the cluster's `ClusterConfig` or `Cluster`, with another `-f`; an `InstanceGroup` or a `Rollout` describes only a part";
+const ADD_THE_CLUSTER: &str = "add the file that has the cluster's `ClusterConfig` or `Cluster`, with another `-f`; an `InstanceGroup`, a `Platform` or a `Rollout` describes only a part";
 
 /// Reads the one cluster that `sources` describe. The error holds every problem, warnings included.
 pub fn load_any(sources: &[Source]) -> Result<AnySpec, Diagnostics> {
@@ -110,6 +116,7 @@ fn assemble_kubeadm(
     }
     Spec {
         cluster: kubeadm::read(config.reader, &readers(documents, Kind::Rollout), unknown),
+        platform: read_platform(documents),
         warnings: Diagnostics::default(),
         config: config.origin.clone(),
         secrets: config.reader.secrets(),
@@ -146,6 +153,7 @@ fn assemble_eks(documents: &[Document<'_>], unknown: Unknown) -> Option<Spec> {
     let general = rollout::apply(&readers(documents, Kind::Rollout), groups, unknown);
 
     Some(Spec {
+        platform: read_platform(documents),
         cluster: EksCluster {
             rollout: general.settings,
             max_nodes_in_replacement: general.max_nodes_in_replacement,
@@ -156,6 +164,20 @@ fn assemble_eks(documents: &[Document<'_>], unknown: Unknown) -> Option<Spec> {
         secrets: Secrets::default(),
         instance_groups,
     })
+}
+
+fn read_platform(documents: &[Document<'_>]) -> Option<Platform> {
+    let mut platforms = of_kind(documents, Kind::Platform);
+    let first = platforms.next()?;
+    for other in platforms {
+        let kind = other.reader.root().get("kind");
+        let place = first.reader.root().get("kind").place_seen_from(&kind);
+        kind.error(
+            format!("starts a second `Platform`; the first is {place}"),
+            "a cluster has one; put all the steps in it, in their order",
+        );
+    }
+    Some(platform::read(first.reader, first.origin))
 }
 
 fn first_cluster<'d, 'a>(documents: &'d [Document<'a>]) -> Option<&'d Document<'a>> {

@@ -5,13 +5,15 @@ use std::sync::Arc;
 
 use crate::reader::Secrets;
 use crate::yaml::Node;
-use crate::{Diagnostic, Diagnostics, EksCluster, Severity, Source, instance_group};
+use crate::{Diagnostic, Diagnostics, EksCluster, Platform, Severity, Source, instance_group};
 
 /// What a valid set of files describes.
 #[derive(Debug, Clone)]
 pub struct Spec<C = EksCluster> {
     /// The cluster.
     pub cluster: C,
+    /// What is to be installed in it.
+    pub platform: Option<Platform>,
     /// What was accepted but deserves a look.
     pub warnings: Diagnostics,
     pub(super) config: Origin,
@@ -23,7 +25,7 @@ pub struct Spec<C = EksCluster> {
 
 /// A document, and the file that it is in.
 #[derive(Debug, Clone)]
-pub(super) struct Origin {
+pub(crate) struct Origin {
     pub source: Arc<Source>,
     pub root: Node,
 }

@@ -16,6 +16,11 @@ pub struct NamedDocument {
 }
 
 impl NamedDocument {
+    /// Whether it is a `Platform`.
+    pub fn is_platform(&self) -> bool {
+        self.name.starts_with("Platform/")
+    }
+
     /// Whether it describes a cluster as a whole.
     pub fn is_cluster(&self) -> bool {
         matches!(
@@ -65,6 +70,7 @@ fn name(document: &Document<'_>) -> String {
         Kind::ClusterConfig => format!("ClusterConfig/{own}"),
         Kind::InstanceGroup => format!("InstanceGroup/{}", instance_group::full_name(&root)),
         Kind::Cluster => format!("Cluster/{own}"),
+        Kind::Platform => format!("Platform/{own}"),
         Kind::Rollout => format!("Rollout/{own}"),
     }
 }

@@ -106,7 +106,10 @@ pub enum VersionChoice {
 }
 
 /// A minor release of Kubernetes 1, such as 1.34.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
+#[serde(into = "String", try_from = "String")]
 pub struct KubernetesVersion {
     /// The number after `1.`.
     pub minor: u32,
@@ -115,6 +118,29 @@ pub struct KubernetesVersion {
 impl KubernetesVersion {
     /// What eksctl creates when a file names no version.
     pub const DEFAULT: Self = Self { minor: 34 };
+
+    /// The minor version after it.
+    #[must_use]
+    pub fn next(self) -> Self {
+        Self {
+            minor: self.minor + 1,
+        }
+    }
+}
+
+impl From<KubernetesVersion> for String {
+    fn from(version: KubernetesVersion) -> Self {
+        version.to_string()
+    }
+}
+
+impl TryFrom<String> for KubernetesVersion {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+            .map_err(|()| format!("expected a minor version such as {}", Self::DEFAULT))
+    }
 }
 
 impl fmt::Display for KubernetesVersion {

@@ -81,6 +81,11 @@ impl<'a> Field<'a> {
         self.node.is_some_and(has_values)
     }
 
+    /// The value as it was written, if there is one.
+    pub fn tree(&self) -> Option<&'a Node> {
+        self.node.filter(|_| self.is_set())
+    }
+
     pub fn is_map(&self) -> bool {
         self.node.is_some_and(Node::is_map)
     }
@@ -103,11 +108,16 @@ impl<'a> Field<'a> {
         if self.peek().is_some_and(|text| is_secret(self.name(), text)) {
             self.conceal();
         }
-        let entries = self.node.map_or(&[][..], Node::entries).iter();
-        let values = entries.map(|entry| self.entry(entry.name(), entry).1);
-        for inner in values.chain(self.all_items()) {
+        for inner in self.children() {
             inner.conceal_each(is_secret);
         }
+    }
+
+    /// The values of a map or the items of a list, whichever it is.
+    pub fn children(&self) -> Vec<Self> {
+        let entries = self.node.map_or(&[][..], Node::entries).iter();
+        let values = entries.map(|entry| self.entry(entry.name(), entry).1);
+        values.chain(self.all_items()).collect()
     }
 
     /// A field of this section. The caller takes on the duty to honour it.

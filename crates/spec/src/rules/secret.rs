@@ -17,7 +17,7 @@ pub(crate) fn holds_private_key(text: &str) -> bool {
 }
 
 /// Whether `text` holds a private key, a URL with a password, or a well-known kind of token.
-fn holds_secret(text: &str) -> bool {
+pub(crate) fn holds_secret(text: &str) -> bool {
     static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
         let patterns = [
             r"://[^/\s:@]*:[^/\s@$]+@",

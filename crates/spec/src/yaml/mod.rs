@@ -10,7 +10,7 @@ mod syntax_error;
 use std::sync::Arc;
 
 pub(crate) use self::json::embedded_map;
-pub(crate) use self::parse::parse;
+pub(crate) use self::parse::{parse, parse_manifests};
 
 /// A stretch of a source's text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

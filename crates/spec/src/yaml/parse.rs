@@ -11,7 +11,28 @@ use crate::source::{MAX_BYTES, too_large};
 use crate::{Diagnostic, Diagnostics, Source};
 
 const MAX_DEPTH: usize = 64;
-const MAX_NODES: usize = 100_000;
+
+/// How much a text may hold, counting what its aliases repeat.
+#[derive(Clone, Copy)]
+struct Limits {
+    nodes: usize,
+    bytes: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            nodes: 100_000,
+            bytes: MAX_BYTES,
+        }
+    }
+}
+
+/// The definitions of some operators' resources run to megabytes.
+const FOR_MANIFESTS: Limits = Limits {
+    nodes: 2_000_000,
+    bytes: 32 << 20,
+};
 
 /// The documents of a source, without the empty ones.
 pub(crate) fn parse(source: &Source) -> Result<Vec<Node>, Diagnostics> {
@@ -19,6 +40,12 @@ pub(crate) fn parse(source: &Source) -> Result<Vec<Node>, Diagnostics> {
         return Err(too_large(&source.name).into());
     }
     build(&source.text).map_err(|f| Diagnostic::at(source, f.span, f.message, f.remedy).into())
+}
+
+/// Like [`parse`], for Kubernetes' objects. No message quotes a line, since that may hold a secret.
+pub(crate) fn parse_manifests(source: &Source) -> Result<Vec<Node>, Diagnostic> {
+    build_within(&source.text, FOR_MANIFESTS)
+        .map_err(|f| Diagnostic::at(source, f.span, f.message, f.remedy).without_excerpt())
 }
 
 /// Why a file has no tree.
@@ -29,12 +56,19 @@ pub(super) struct Failure {
 }
 
 pub(super) fn build(text: &str) -> Result<Vec<Node>, Failure> {
+    build_within(text, Limits::default())
+}
+
+fn build_within(text: &str, limits: Limits) -> Result<Vec<Node>, Failure> {
     // The second option reads `|` blocks as eksctl does.
     let options = granit_parser::options! {
         emit_comments: false,
         block_scalar_eof_without_line_feed: true,
     };
-    let mut builder = Builder::default();
+    let mut builder = Builder {
+        limits,
+        ..Builder::default()
+    };
     for event in Parser::new_from_str_with_options(text, options) {
         let (event, span) = event.map_err(|error| syntax_error::explain(&error, text))?;
         builder.accept(event, span_between(&span.start, &span.end))?;
@@ -88,6 +122,7 @@ struct Open {
 
 #[derive(Default)]
 struct Builder {
+    limits: Limits,
     documents: Vec<Node>,
     open: Vec<Open>,
     anchors: HashMap<usize, (Arc<Value>, Weight)>,
@@ -140,10 +175,10 @@ impl Builder {
             return Err(too_deep(span));
         }
         self.total.include(weight);
-        let limit = if self.total.nodes > MAX_NODES {
-            format!("{MAX_NODES} keys and values")
-        } else if self.total.bytes > MAX_BYTES {
-            format!("{} MiB of text", MAX_BYTES >> 20)
+        let limit = if self.total.nodes > self.limits.nodes {
+            format!("{} keys and values", self.limits.nodes)
+        } else if self.total.bytes > self.limits.bytes {
+            format!("{} MiB of text", self.limits.bytes >> 20)
         } else {
             return Ok(());
         };

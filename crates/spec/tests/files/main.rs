@@ -15,6 +15,7 @@ mod machines;
 mod managed;
 mod messages;
 mod node_groups;
+mod platforms;
 mod pod_roles;
 mod rollouts;
 mod samples;

@@ -176,10 +176,6 @@ fn the_input_must_hold_one_cluster_config_and_no_other_kind() {
             "a second cluster, beside the `ClusterConfig` at cluster.yaml:2",
         ),
         (
-            "{apiVersion: clusterwright.io/v1alpha1, kind: Platform}",
-            "`Platform`, which is not supported yet",
-        ),
-        (
             "{apiVersion: argoproj.io/v1alpha1, kind: Rollout}",
             "does not read",
         ),

@@ -2,6 +2,7 @@
 
 mod identity;
 mod survey;
+mod upgrade;
 mod version;
 
 use clusterwright_engine::{Handle, Inputs, Key};
@@ -264,7 +265,8 @@ impl Draft<'_> {
                 format!("Use `latest`, or one such as {some}."),
             );
         }
-        wish.and(offer.chosen.clone())
+        let follows = live.is_some() && self.upgrading_to().is_some();
+        offer.chosen.clone().filter(|_| wish.is_some() || follows)
     }
 
     /// The file's values, and those that the rest of the file calls for unless it states them.

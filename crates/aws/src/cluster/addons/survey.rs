@@ -46,6 +46,52 @@ impl AddonSurvey {
 }
 
 impl Offer {
+    /// EKS's default is the chosen one.
+    pub(super) async fn of(
+        aws: &Aws,
+        name: &str,
+        filters: &spec::AddonFilters,
+        cluster: KubernetesVersion,
+    ) -> Result<Self> {
+        let describe = (aws.eks.describe_addon_versions().addon_name(name))
+            .kubernetes_version(cluster.to_string())
+            .set_owners(some(filters.owners.clone()))
+            .set_publishers(some(filters.publishers.clone()))
+            .set_types(some(filters.types.clone()));
+        let found: Vec<_> = every_item!(describe)
+            .await
+            .unless_gone()?
+            .unwrap_or_default();
+        let all = Vec::from_iter(found.iter().flat_map(|it| it.addon_versions()));
+        let default = all
+            .iter()
+            .find(|it| it.compatibilities().iter().any(|it| it.default_version));
+        Ok(Self {
+            versions: all
+                .iter()
+                .filter_map(|it| it.addon_version.clone())
+                .collect(),
+            chosen: default
+                .or(all.first())
+                .and_then(|it| it.addon_version.clone()),
+            default_namespace: found.iter().find_map(|it| it.default_namespace.clone()),
+            accounts: BTreeMap::new(),
+        })
+    }
+
+    /// What an installed version becomes in an upgrade: the file's if that is offered, and otherwise
+    /// EKS's default, unless the installed one works too and is newer or was asked for.
+    pub(super) fn successor(&self, wish: Option<&str>, installed: &String) -> Option<String> {
+        let is_newer = |default: &String| version::numbers(installed) >= version::numbers(default);
+        let stays = self.versions.contains(installed)
+            && (wish.is_some() || self.chosen.iter().all(is_newer));
+        let wished = wish.and_then(|it| version::choose(it, &self.versions));
+        wished
+            .or(stays.then_some(installed))
+            .or(self.chosen.as_ref())
+            .cloned()
+    }
+
     async fn ask(
         aws: &Aws,
         addon: &spec::Addon,
@@ -57,6 +103,7 @@ impl Offer {
             Some(wish) => version::settled(wish, live).filter(|_| !aws.wishes.update_addons),
             None => Some(&live.version),
         });
+        let moving = live.filter(|_| aws.wishes.waypoint.is_some_and(|it| it.is_upgrade));
         let needs_accounts = match &addon.identity {
             AddonIdentity::RecommendedPodIdentities => true,
             AddonIdentity::ServiceAccountRole(spec::Role::New(_)) => {
@@ -66,35 +113,22 @@ impl Offer {
             _ => false,
         };
         let is_filtered = addon.filters != spec::AddonFilters::default();
-        if !needs_accounts && !is_filtered && (settled.is_some() || addon.implied) {
+        if !needs_accounts
+            && !is_filtered
+            && moving.is_none()
+            && (settled.is_some() || addon.implied)
+        {
             return Ok(None);
         }
 
-        let describe = (aws.eks.describe_addon_versions().addon_name(&addon.name))
-            .kubernetes_version(cluster.to_string())
-            .set_owners(some(addon.filters.owners.clone()))
-            .set_publishers(some(addon.filters.publishers.clone()))
-            .set_types(some(addon.filters.types.clone()));
-        let found: Vec<_> = every_item!(describe)
-            .await
-            .unless_gone()?
-            .unwrap_or_default();
-        let all = Vec::from_iter(found.iter().flat_map(|it| it.addon_versions()));
-        let versions = Vec::from_iter(all.iter().filter_map(|it| it.addon_version.clone()));
-        let default = all
-            .iter()
-            .find(|it| it.compatibilities().iter().any(|it| it.default_version));
-        let chosen = match (settled, wish) {
-            (Some(settled), _) => Some(settled),
-            (None, Some(wish)) => version::choose(wish, &versions).map(String::as_str),
-            (None, None) => default.or(all.first()).and_then(|it| it.addon_version()),
+        let mut offer = Self::of(aws, &addon.name, &addon.filters, cluster).await?;
+        offer.chosen = match (settled, wish, moving) {
+            (_, None, Some(live)) => offer.successor(None, &live.version),
+            (Some(settled), _, None) => Some(settled.to_owned()),
+            (_, Some(wish), _) => version::choose(wish, &offer.versions).cloned(),
+            (None, None, None) => offer.chosen.take(),
         };
-        let mut offer = Self {
-            chosen: chosen.map(str::to_owned),
-            default_namespace: found.iter().find_map(|it| it.default_namespace.clone()),
-            accounts: BTreeMap::new(),
-            versions: versions.clone(),
-        };
+        let chosen = offer.chosen.clone();
         if let Some(version) = chosen.filter(|_| needs_accounts) {
             let describe = aws
                 .eks

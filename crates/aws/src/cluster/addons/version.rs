@@ -37,7 +37,7 @@ pub(super) fn choose<'a>(wish: &str, offered: &'a [String]) -> Option<&'a String
 }
 
 /// `[1, 19, 2, 10]` of `v1.19.2-eksbuild.10`.
-fn numbers(version: &str) -> Vec<u64> {
+pub(super) fn numbers(version: &str) -> Vec<u64> {
     version
         .split(|it: char| !it.is_ascii_digit())
         .filter_map(|it| it.parse().ok())

@@ -3,6 +3,7 @@
 
 use aws_sdk_ec2::types::{self, ArchitectureValues};
 use clusterwright_engine::Result;
+use clusterwright_nodes::SKEW_LIMIT;
 use clusterwright_spec::{ImageChoice, ImageFamily, KubernetesVersion, NodeGroup};
 
 use super::families::{self, LAST_WITH_AMAZON_LINUX_2};
@@ -11,9 +12,6 @@ use crate::account::{Explain, digest, every_item};
 use crate::cluster::draft::Draft;
 use crate::cluster::images::Hardware;
 use crate::ec2::{Content, catalog, filter};
-
-/// How many minor versions a kubelet may trail the control plane by.
-const SKEW_LIMIT: u32 = 3;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Image {

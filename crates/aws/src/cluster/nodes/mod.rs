@@ -1,5 +1,6 @@
 //! Node groups of both kinds, each with what is made for it alone.
 
+mod availability;
 mod boot;
 mod families;
 mod firewall;

@@ -245,7 +245,8 @@ impl<'a> Known<'a> {
             file,
             live,
             survey,
-            version: survey.version(file, live),
+            version: (aws.wishes.waypoint)
+                .map_or_else(|| survey.version(file, live), |it| it.version),
         }
     }
 

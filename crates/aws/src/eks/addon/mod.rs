@@ -87,6 +87,13 @@ impl Addon {
         })
     }
 
+    pub(crate) fn is_installed(&self) -> bool {
+        !matches!(
+            self.status,
+            Status::CreateFailed | Status::Deleting | Status::DeleteFailed
+        )
+    }
+
     fn failure(&self) -> Error {
         failure(&self.status, &self.issues)
     }

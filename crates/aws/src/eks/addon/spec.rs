@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
+use aws_sdk_eks::operation::update_addon::builders::UpdateAddonFluentBuilder as Update;
 use aws_sdk_eks::types::{
     AddonNamespaceConfigRequest, AddonPodIdentityAssociations, AddonStatus as Status,
     ResolveConflicts,
@@ -211,19 +212,49 @@ impl AddonSpec {
             (Some(_), Some(stated)) => stated.text.clone(),
             (Some(_), None) => "{}".to_owned(),
         };
-        let reply = (aws.eks.update_addon().cluster_name(&self.cluster))
-            .addon_name(&addon.name)
+        let update = (addon.update_request(aws, self.conflicts))
             .addon_version(version.unwrap_or(addon.version.clone()))
             .set_configuration_values(Some(text).filter(|it| !it.is_empty()))
             .set_service_account_role_arn(role.unwrap_or(addon.role.clone()))
-            .set_pod_identity_associations(identities.map(|it| associations(&it).collect()))
-            .resolve_conflicts(resolution(self.conflicts))
-            .send()
-            .await
-            .explain()?;
-        let describe = aws.eks.describe_update().addon_name(&addon.name);
+            .set_pod_identity_associations(identities.map(|it| associations(&it).collect()));
+        addon.send(aws, update).await
+    }
+}
+
+impl Addon {
+    /// Changes its version alone.
+    pub(crate) async fn move_to(
+        &mut self,
+        step: &Step<Aws>,
+        version: String,
+        conflicts: Option<Conflicts>,
+    ) -> Result<()> {
+        let aws = step.cloud();
+        if self.status == Status::Updating || self.version != version {
+            self.settle(aws).await?;
+        }
+        if self.version == version && self.status != Status::UpdateFailed {
+            return Ok(());
+        }
+        step.stage(self.name.clone(), format!("{} to {version}", self.version));
+        let update = (self.update_request(aws, conflicts).addon_version(version))
+            .set_configuration_values(Some(self.configuration.clone()).filter(|it| !it.is_empty()))
+            .set_service_account_role_arn(self.role.clone());
+        self.send(aws, update).await
+    }
+
+    fn update_request(&self, aws: &Aws, conflicts: Option<Conflicts>) -> Update {
+        let update = aws.eks.update_addon().cluster_name(&self.cluster);
+        update
+            .addon_name(&self.name)
+            .resolve_conflicts(resolution(conflicts))
+    }
+
+    async fn send(&mut self, aws: &Aws, update: Update) -> Result<()> {
+        let reply = update.send().await.explain()?;
+        let describe = aws.eks.describe_update().addon_name(&self.name);
         updates::finish_as(aws, describe, reply.update).await?;
-        addon.refresh(aws).await
+        self.refresh(aws).await
     }
 }
 

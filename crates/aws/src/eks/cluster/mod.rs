@@ -5,6 +5,7 @@ mod requests;
 mod settings;
 mod spec;
 mod update;
+mod version;
 
 use std::collections::BTreeSet;
 
@@ -140,7 +141,7 @@ impl Cluster {
         matches!(self.status, Status::Active | Status::Updating)
     }
 
-    fn is_busy(&self) -> bool {
+    pub(crate) fn is_busy(&self) -> bool {
         matches!(
             self.status,
             Status::Creating | Status::Pending | Status::Updating

@@ -17,6 +17,7 @@ use crate::iam::Role;
 
 pub(super) const AUTHENTICATION_MODE: &str = "authenticationMode";
 pub(super) const SECRETS_KEY: &str = "secretsKey";
+const VERSION: &str = "version";
 pub(super) const SUBNETS: &str = "subnets";
 /// Marks a cluster whose creator was given no access, which EKS does not report.
 const NO_CREATOR_ACCESS_TAG: &str = "clusterwright.io/no-creator-access";
@@ -128,6 +129,15 @@ impl Desired for ClusterSpec {
             );
             return Err(Error::invalid(message.trim()).remedy("Destroy it, then apply again."));
         }
+        if cluster.version != self.version {
+            let message = format!(
+                "it has come to run Kubernetes {}, and not {}",
+                cluster.version, self.version
+            );
+            return Err(
+                Error::invalid(message).remedy("Run the command again to see what it needs now.")
+            );
+        }
         update_tags(aws, &cluster.arn, edits).await?;
         update::make_each(step, cluster, edits).await
     }
@@ -135,8 +145,8 @@ impl Desired for ClusterSpec {
 
 impl ClusterSpec {
     fn diff_foundations<'a>(&'a self, diff: &mut Diff<'a, Cluster>) {
-        let remedy = "Upgrades are not supported yet. State the live version, or leave it out.";
-        diff.fixed("version", &self.version, |cluster| &cluster.version, remedy);
+        // An upgrade's own steps move it, before the graph is carried out.
+        diff.field(VERSION, &self.version, |cluster| &cluster.version);
         let remedy = "Restore the file, or make a new cluster.";
         diff.fixed("role", &self.role, |cluster| &cluster.role, remedy);
         diff.fixed(

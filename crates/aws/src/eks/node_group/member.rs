@@ -113,7 +113,7 @@ impl Member {
         self.template_version.filter(|_| is_it)
     }
 
-    pub(super) fn is_busy(&self) -> bool {
+    pub(crate) fn is_busy(&self) -> bool {
         matches!(self.status, Status::Creating | Status::Updating)
     }
 

@@ -7,6 +7,7 @@ mod fleet;
 mod live;
 mod machines;
 mod member;
+mod pause;
 mod readiness;
 mod reconfigure;
 mod release;

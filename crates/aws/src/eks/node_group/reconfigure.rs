@@ -52,7 +52,8 @@ impl NodeGroupSpec {
         self.reconfigure(step, group, edits, size).await?;
         update_tags(aws, group.arn.as_str(), edits).await?;
         let is_outdated = edits.has("launchTemplateVersion") && !self.gives_wanted_machine(group)
-            || edits.has("releaseVersion") && group.release.as_ref() != self.release.wanted();
+            || edits.has("releaseVersion") && group.release.as_ref() != self.release.wanted()
+            || edits.has("version") && self.changes_version(group);
         if is_outdated {
             step.progress("EKS is replacing its nodes");
             self.roll(aws, group).await?;
@@ -127,6 +128,7 @@ impl NodeGroupSpec {
     async fn roll(&self, aws: &Aws, group: &mut Member) -> Result<()> {
         let (version, release) = match self.release.stated() {
             _ if self.has_own_image() => (None, None),
+            stated if self.changes_version(group) => (self.version.as_ref(), stated),
             // It is one for the cluster's version, which EKS assumes.
             Some(stated) if group.release.as_ref() != Some(stated) => (None, Some(stated)),
             _ => (

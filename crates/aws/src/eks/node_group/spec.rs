@@ -33,6 +33,8 @@ pub(crate) struct NodeGroupSpec {
     /// Empty if the template names the type.
     pub(crate) instance_types: Vec<String>,
     pub(crate) image_type: String,
+    /// The Kubernetes version that an upgrade is bringing it to.
+    pub(crate) version: Option<String>,
     pub(crate) release: Release,
     pub(crate) spot: bool,
     pub(crate) capacity_block: bool,
@@ -151,7 +153,7 @@ impl NodeGroupSpec {
         group.members.iter().rfind(|it| {
             !it.is_beyond_repair()
                 && it.capacity_block == self.capacity_block
-                && !self.release.precedes(it.release.as_ref())
+                && (self.changes_version(it) || !self.release.precedes(it.release.as_ref()))
                 && (&it.instance_types, &it.image_type, it.spot)
                     == (&self.instance_types, &self.image_type, self.spot)
                 && (&it.subnets, &it.role, it.template.as_ref())
@@ -184,6 +186,10 @@ impl NodeGroupSpec {
                 group.template_version.map(|it| it.to_string())
             });
             reasons.push("the launch template's settings");
+        }
+        if self.changes_version(group) {
+            diff.field("version", &self.version, |_| &group.version);
+            reasons.push("the other version of Kubernetes");
         }
         if self.release.wanted().is_some()
             && diff.field("releaseVersion", self.release.wanted().cloned(), |_| {
@@ -249,6 +255,10 @@ impl NodeGroupSpec {
     /// EKS then takes no image type, version or release.
     pub(super) fn has_own_image(&self) -> bool {
         self.image_type == CUSTOM_IMAGE
+    }
+
+    pub(super) fn changes_version(&self, group: &Member) -> bool {
+        self.version.is_some() && self.version != group.version
     }
 
     pub(super) fn gives_wanted_machine(&self, group: &Member) -> bool {

@@ -93,7 +93,28 @@ add_member() {
   init_phase upload-config kubeadm
   join_cluster
   use_own_api
-  publish_settings
+  # In an upgrade, an order says when the last old API server has gone.
+  has_peer_of_another_version || publish_settings
+}
+
+has_peer_of_another_version() {
+  [[ $(kubectl get nodes -l node-role.kubernetes.io/control-plane -o 'jsonpath={range .items[*]}{.status.nodeInfo.kubeletVersion}{"\n"}{end}' |
+    cut -d. -f2 | sort -u | wc -l) != 1 ]]
+}
+
+# Revisions go far ahead, so that no client takes its cache for newer than the restored data.
+restore_snapshot() {
+  local image work=/var/lib/etcd/restore
+  image=$(kubeadm config images list --config "$init_file" | grep /etcd:)
+  [[ -n $(ctr -n k8s.io images list -q "name==$image") ]] || ctr -n k8s.io images pull "$image" >/dev/null
+  rm -rf "$work" && mkdir "$work"
+  read_object "live/snapshots/${RESTORE_FROM:?}.db.gz" | gunzip >"$work/snapshot.db"
+  ctr -n k8s.io run --rm --mount "type=bind,src=$work,dst=/restore,options=rbind:rw" "$image" "restore-$$" \
+    /usr/local/bin/etcdutl snapshot restore /restore/snapshot.db --data-dir /restore/data --name "${NODE_NAME:?}" \
+    --initial-cluster "$NODE_NAME=https://${ADDRESS:?}:2380" --initial-advertise-peer-urls "https://$ADDRESS:2380" \
+    --initial-cluster-token "${INSTANCE:?}" --bump-revision 1000000000 --mark-compacted
+  mv "$work/data/member" /var/lib/etcd/member
+  rm -r "$work"
 }
 
 # etcd finds its cluster in its data, and ignores what its new manifest says of that.
@@ -125,6 +146,9 @@ become_node() {
     return 1
   elif compgen -G '/var/lib/etcd/member/wal/*.wal' >/dev/null; then
     # Without a log, etcd would start a cluster of its own.
+    resume_member
+  elif [[ -n ${RESTORE_FROM:-} ]]; then
+    restore_snapshot
     resume_member
   else
     add_member

@@ -76,14 +76,19 @@ renew_token() {
   rm "$file"
 }
 
-# Takes the number of the period. A member that is not the leader tries again later, as it may become that.
-take_snapshot() {
-  local file=$state/snapshot.db
-  is_leader || return 0
+# Takes its name.
+store_snapshot() {
+  local file=$state/snapshot-$1.db
   etcd_at 127.0.0.1 --command-timeout 10m snapshot save "$file" >/dev/null
   gzip -f "$file"
-  write_object "live/snapshots/$(($1 % ${SNAPSHOTS_KEPT:?})).db.gz" "$file.gz"
+  write_object "live/snapshots/$1.db.gz" "$file.gz"
   rm "$file.gz"
+}
+
+# Takes the number of the period. A member that is not the leader tries again later, as it may become that.
+take_snapshot() {
+  is_leader || return 0
+  store_snapshot $(($1 % ${SNAPSHOTS_KEPT:?}))
   note snapshot "$(date +%s)"
   echo "$1" >"$state/period"
 }
@@ -116,6 +121,8 @@ obey() {
     report) ;;
     retire) "${self:?}" retire ;;
     remove-member) "$self" remove_member "$argument" ;;
+    snapshot) is_healthy 127.0.0.1 && "$self" store_snapshot "$argument" ;;
+    publish) "$self" publish_settings ;;
     *) echo "this machine does not know the order $verb" && false ;;
     esac 2>&1); then
     note order "$id" 'done'

@@ -4,6 +4,8 @@ mod inside;
 mod interruptions;
 mod journey;
 mod offline;
+mod platform;
 mod replacement;
 mod self_managed;
 mod shell;
+mod upgrade;

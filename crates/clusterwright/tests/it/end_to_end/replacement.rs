@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use aws_sdk_ec2::config::{Credentials, Region};
 use aws_sdk_ec2::types::Filter;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::shell::Shell;
 use crate::manifests::{budget, database, workload};
@@ -138,9 +138,7 @@ fn deploy(shell: &Shell) {
         };
         items.extend([set, budget(name, unavailable)]);
     }
-    let list: Value = json!({"apiVersion": "v1", "kind": "List", "items": items});
-    std::fs::write(shell.path("workloads.json"), list.to_string()).unwrap();
-    shell.kubectl("create -f workloads.json");
+    shell.create(items.into());
     await_workloads(shell);
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 use clusterwright_testbed::{python_with, repository};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub struct Shell {
     home: tempfile::TempDir,
@@ -48,14 +48,29 @@ impl Shell {
         shell
     }
 
+    /// Adds the example of a platform, as the folder `platform`.
+    pub fn add_platform(&self) {
+        let example = repository().join("examples/platform");
+        Ran::of(
+            Command::new("cp")
+                .arg("-R")
+                .args([example, self.path("platform")]),
+        )
+        .ok();
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.home.path().join(name)
     }
 
     pub fn edit(&self, from: &str, to: &str) {
-        let text = std::fs::read_to_string(self.path("eks.yaml")).unwrap();
+        self.edit_file("eks.yaml", from, to);
+    }
+
+    pub fn edit_file(&self, name: &str, from: &str, to: &str) {
+        let text = std::fs::read_to_string(self.path(name)).unwrap();
         assert!(text.contains(from));
-        std::fs::write(self.path("eks.yaml"), text.replace(from, to)).unwrap();
+        std::fs::write(self.path(name), text.replace(from, to)).unwrap();
     }
 
     fn prepare(&self, mut command: Command, arguments: &str) -> Command {
@@ -115,6 +130,13 @@ impl Shell {
 
     pub fn kubectl(&self, arguments: &str) -> String {
         Ran::of(&mut self.kubectl_command(arguments)).ok()
+    }
+
+    /// Applies a list of objects.
+    pub fn create(&self, objects: Value) {
+        let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
+        std::fs::write(self.path("objects.json"), list.to_string()).unwrap();
+        self.kubectl("apply -f objects.json");
     }
 
     pub fn kubectl_command(&self, arguments: &str) -> Command {

@@ -11,7 +11,9 @@ use serde_json::{Value, json};
 
 use super::everything::the_rest;
 use super::nodes::{edited, retyped, workers};
+use super::platform::Folder;
 use super::shape;
+use super::upgrades::mixed;
 use super::world::{Run, World, file, group, pass};
 use crate::manifests::{budget, database, workload};
 
@@ -53,6 +55,12 @@ enum Job {
     Close,
     /// Makes it public again.
     Reopen,
+    /// Takes every sort of capacity through two minor versions.
+    Upgrade,
+    Pause,
+    Resume,
+    /// Edits a platform: a new secret, a definition with its object, a changed and a pruned workload.
+    Install,
 }
 
 /// Every sort of write that an edit makes: a drain, a new group, new routes, new tags.
@@ -111,6 +119,20 @@ impl Job {
             Self::Regroup => at_work(&workers(2)).await,
             Self::Roll => at_work(&workers(5)).await,
             Self::Succeed => at_work(&file()).await,
+            Self::Upgrade => World::mixed("1.32").await,
+            Self::Pause => World::autoscaled().await,
+            Self::Resume => {
+                let world = World::autoscaled().await;
+                world.run().pause(&file()).await.unwrap();
+                world
+            }
+            Self::Install => {
+                World::with(&Folder::new().apps(&[
+                    workload("Deployment", "web", 1),
+                    workload("Deployment", "old", 1),
+                ]))
+                .await
+            }
             Self::CreateAll => World::with_key().await,
             Self::AddAll | Self::RemoveAll | Self::DestroyAll => {
                 let world = World::with_key().await;
@@ -141,6 +163,10 @@ impl Job {
             Self::CreateAll | Self::AddAll => run.apply(&world.everything()).await.map(drop),
             Self::CreateRest => run.apply(&the_rest()).await.map(drop),
             Self::Close => run.apply(&private_file()).await.map(drop),
+            Self::Upgrade => run.apply(&mixed("1.34")).await.map(drop),
+            Self::Pause => run.pause(&file()).await.map(drop),
+            Self::Resume => run.resume(&file()).await.map(drop),
+            Self::Install => run.apply(&Folder::new().everything()).await.map(drop),
             Self::Destroy | Self::DestroyAll => run.destroy("demo").await.map(drop),
         }
     }
@@ -150,6 +176,23 @@ impl Job {
         match self {
             Self::Destroy => assert_eq!(world.kinds(), ["bucket"]),
             Self::DestroyAll => assert_eq!(world.kinds(), ["bucket", "key"]),
+            Self::Pause | Self::Resume => {
+                if let Self::Pause = self {
+                    assert_eq!(world.capacity(), json!([[[0, 0, 0], [0, 0, 4]], 0]));
+                    world.run().resume(&file()).await.unwrap();
+                }
+                assert_eq!(world.capacity(), json!([[[1, 3, 4], [1, 4, 6]], 2]));
+                assert_eq!(world.apply(&mixed("1.34")).await, [""; 0]);
+                pass(Duration::from_mins(5)).await;
+            }
+            Self::Install => {
+                assert_eq!(world.plan(&Folder::new().everything()).await, [""; 0]);
+                assert_eq!(world.stages().await, ["ready"; 3]);
+                assert_eq!(
+                    (world.hosts_of("web").len(), world.hosts_of("old").len()),
+                    (2, 0)
+                );
+            }
             _ => {
                 let writes = world.cloud_writes();
                 self.perform(world, &world.run_for(240)).await.unwrap();
@@ -180,6 +223,7 @@ impl Job {
             | Self::RemoveAll
             | Self::DestroyAll
             | Self::CreateRest => LONG_SAMPLE_STRIDE,
+            Self::Upgrade => 2 * LONG_SAMPLE_STRIDE + 3,
             _ => SAMPLE_STRIDE,
         });
         // Each of the three mishaps gets other calls.
@@ -261,6 +305,18 @@ sweeps! {
     reopening_survives_a_crash_before_a_call: Reopen, CrashBefore;
     reopening_survives_a_crash_after_a_call: Reopen, CrashAfter;
     reopening_survives_a_lost_reply: Reopen, LostReply;
+    an_upgrade_survives_a_crash_before_a_call: Upgrade, CrashBefore;
+    an_upgrade_survives_a_crash_after_a_call: Upgrade, CrashAfter;
+    an_upgrade_survives_a_lost_reply: Upgrade, LostReply;
+    a_pause_survives_a_crash_before_a_call: Pause, CrashBefore;
+    a_pause_survives_a_crash_after_a_call: Pause, CrashAfter;
+    a_pause_survives_a_lost_reply: Pause, LostReply;
+    a_resume_survives_a_crash_before_a_call: Resume, CrashBefore;
+    a_resume_survives_a_crash_after_a_call: Resume, CrashAfter;
+    a_resume_survives_a_lost_reply: Resume, LostReply;
+    an_installation_survives_a_crash_before_a_call: Install, CrashBefore;
+    an_installation_survives_a_crash_after_a_call: Install, CrashAfter;
+    an_installation_survives_a_lost_reply: Install, LostReply;
     destroy_survives_a_crash_before_a_call: Destroy, CrashBefore;
     destroy_survives_a_crash_after_a_call: Destroy, CrashAfter;
     destroy_survives_a_lost_reply: Destroy, LostReply;

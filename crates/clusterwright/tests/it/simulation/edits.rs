@@ -233,7 +233,7 @@ async fn what_cannot_change_is_refused_at_its_line_before_any_write() {
     let edits: [(fn(&mut Value), _); 3] = [
         (
             |it| it["metadata"]["version"] = json!("1.33"),
-            ["version of cluster/demo", "\"version\": \"1.33\""],
+            ["cannot take it back to 1.33", "\"version\": \"1.33\""],
         ),
         (
             |it| it["vpc"] = json!({"cidr": "10.0.0.0/16"}),

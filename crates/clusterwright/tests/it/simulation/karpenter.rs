@@ -110,7 +110,7 @@ impl World {
     }
 
     /// Gives Karpenter a node with the role and security groups of one of the file's groups.
-    async fn launch_karpenters_node(&self, group: &str) -> String {
+    pub async fn launch_karpenters_node(&self, group: &str) -> String {
         let role = self.get(&format!("iam-role/nodes-{group}")).id;
         self.make_karpenters_profile(PROFILE, REGION, &role).await;
         let node = self
@@ -145,7 +145,7 @@ impl World {
         pass(Duration::from_mins(1)).await;
     }
 
-    fn install_karpenter(&self) {
+    pub fn install_karpenter(&self) {
         let labels = json!({"app.kubernetes.io/name": "karpenter"});
         let pod = json!({"metadata": {"labels": labels}, "spec": {"containers": [{"name": "controller", "image": "karpenter"}]}});
         self.sim.kubernetes.create(
@@ -158,7 +158,7 @@ impl World {
         );
     }
 
-    fn karpenters_replicas(&self) -> Option<Value> {
+    pub fn karpenters_replicas(&self) -> Option<Value> {
         let mut deployments = self
             .sim
             .kubernetes

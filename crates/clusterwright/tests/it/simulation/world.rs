@@ -9,7 +9,7 @@ use aws_sdk_eks::types::builders::NodegroupScalingConfigBuilder as Sizes;
 use clusterwright_aws::Access;
 use clusterwright_engine::{Event, Events, Key};
 use clusterwright_lifecycle::{
-    Approval, Failure, Input, Kept, Location, PlanDocument, Session, Settings,
+    Approval, Failure, Input, Kept, Location, Pause, PlanDocument, Session, Settings, Status,
 };
 use clusterwright_sandbox::aws::Item;
 use clusterwright_spec::{Hosting, Source};
@@ -313,6 +313,27 @@ impl Run {
             let session = self.session(cluster).await?;
             session.destroy(&session.plan_destroy().await?).await
         })
+    }
+
+    pub fn pause<'a>(&'a self, file: &Value) -> Pending<'a, Pause> {
+        let input = input(file);
+        Box::pin(async move {
+            let session = self.session_for(&input).await?;
+            session.pause(&session.plan_pause().await?).await
+        })
+    }
+
+    pub fn resume<'a>(&'a self, file: &Value) -> Pending<'a, PlanDocument> {
+        let input = input(file);
+        Box::pin(async move {
+            let session = self.session_for(&input).await?;
+            session.resume(&session.plan_resume().await?).await
+        })
+    }
+
+    /// Judged against the record.
+    pub fn status(&self) -> Pending<'_, Status> {
+        Box::pin(async { self.session("demo").await?.status(None).await })
     }
 
     pub fn events(&self) -> Vec<Event> {

@@ -323,7 +323,6 @@ fn would_lose_quorum(deed: &str) -> Error {
 
 pub(super) fn lost() -> Error {
     Error::invalid("has lost every disk that held etcd's data, and is never initialised again").remedy(
-        "etcd's snapshots are under `kubeadm/live/snapshots` in the record's folder. Copy them elsewhere \
-         before you destroy the cluster and create it anew.",
+        "`clusterwright restore` lists etcd's snapshots, and starts the control plane again from one.",
     )
 }

@@ -14,7 +14,7 @@ use crate::Aws;
 use crate::cluster::draft::Draft;
 use crate::cluster::network::Link;
 use crate::ec2::LaunchTemplate;
-use crate::eks::{Adjustments, Member, NodeGroup, NodeGroupSpec};
+use crate::eks::{Adjustments, CUSTOM_IMAGE, Member, NodeGroup, NodeGroupSpec};
 use crate::iam::name_in;
 
 /// The launch template that EKS is given.
@@ -77,6 +77,10 @@ impl<'a> Draft<'a> {
             tags: self.tags_for_eks_scaling_group(group),
         };
         let (policy, release) = (self.policy(&group.rollout), self.release(group, &system));
+        let version = self
+            .upgrading_to()
+            .filter(|_| system.image_type != CUSTOM_IMAGE)
+            .map(String::from);
         let mut instance_types = group.instance_types.clone();
         instance_types.retain(|_| !template.names_type());
 
@@ -95,6 +99,7 @@ impl<'a> Draft<'a> {
                 template_versions,
                 instance_types: instance_types.clone(),
                 image_type: image_type.clone(),
+                version: version.clone(),
                 release: release.clone(),
                 spot: group.spot,
                 capacity_block: group.capacity_block,

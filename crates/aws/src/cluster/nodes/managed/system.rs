@@ -105,8 +105,22 @@ impl<'a> Draft<'a> {
             format!("{}.releaseVersion", group.field),
             system.image_type == CUSTOM_IMAGE,
         );
-        let Some(stated) = &group.managed.release_version else {
-            let newest = self.nodes.releases.get(&group.name).filter(|_| !is_custom);
+        let now = self
+            .working(group)
+            .and_then(|it| it.version.as_ref()?.parse().ok());
+        let moves = self.upgrading_to().is_some_and(|it| Some(it) != now);
+        let is_for_later = self.aws.wishes.waypoint.is_some_and(|it| !it.is_last);
+        let Some(stated) = group
+            .managed
+            .release_version
+            .as_ref()
+            .filter(|_| !is_for_later)
+        else {
+            let newest = self
+                .nodes
+                .releases
+                .get(&group.name)
+                .filter(|_| !is_custom && !moves);
             return newest.cloned().map_or(Release::Pinned, Release::Newest);
         };
         let is_running = self
@@ -119,7 +133,7 @@ impl<'a> Draft<'a> {
         if is_custom {
             let message = "only EKS's own images have releases, and the group's launch template names another";
             self.error(&field, message, "Remove it.");
-        } else if !is_running && !suits_version {
+        } else if (moves || !is_running) && !suits_version {
             let message = format!("{stated} is not a release for Kubernetes {}", self.version);
             self.error(
                 &field,

@@ -9,6 +9,7 @@ use clusterwright_testbed::Mishap::{self, CrashAfter, CrashBefore, LostReply};
 use serde_json::{Value, json};
 
 use super::farm::{Cloud, Farm, OPERATOR, edited, with_pool};
+use super::upgrades::at;
 use crate::simulation::crashes::stride;
 use crate::simulation::world::{Run, pass};
 
@@ -19,6 +20,10 @@ on_both_clouds!(
     editing_pools_survives_every_mishap,
     replacing_the_control_plane_survives_every_mishap,
     recovering_survives_every_mishap,
+    upgrading_survives_every_mishap,
+    restoring_survives_every_mishap,
+    pausing_survives_every_mishap,
+    resuming_survives_every_mishap,
     destroying_survives_every_mishap,
     destroy_leaves_nothing_of_a_create_that_crashed,
 );
@@ -33,13 +38,20 @@ enum Job {
     Replace,
     /// Brings back the only control plane machine.
     Recover,
+    Upgrade,
+    /// Takes an upgrade back by its snapshot.
+    Restore,
+    /// With a pool that someone has grown.
+    Pause,
+    Resume,
     Destroy,
 }
 
 impl Job {
     fn before(self, cloud: Cloud) -> Value {
         let count = if self == Self::Replace { 3 } else { 1 };
-        cloud.file_with(json!({"controlPlane": {"count": count}}))
+        let is_older = matches!(self, Self::Upgrade | Self::Restore);
+        at(cloud, if is_older { "1.33" } else { "1.34" }, count)
     }
 
     fn after(self, cloud: Cloud) -> Value {
@@ -61,7 +73,8 @@ impl Job {
                 &file,
                 json!({"controlPlane": {"machineType": cloud.bigger()}}),
             ),
-            Self::Recover | Self::Destroy => file,
+            Self::Upgrade => at(cloud, "1.34", 1),
+            Self::Recover | Self::Restore | Self::Pause | Self::Resume | Self::Destroy => file,
         }
     }
 
@@ -71,8 +84,14 @@ impl Job {
             farm.run().apply(&self.before(cloud)).await.unwrap();
             farm.world.deploy("web", 3, 1).await;
         }
-        if self == Self::Recover {
-            farm.delete_machine(&farm.control_plane()[0]).await;
+        match self {
+            Self::Recover => farm.delete_machine(&farm.control_plane()[0]).await,
+            Self::Restore => drop(farm.apply(&at(cloud, "1.34", 1)).await),
+            Self::Pause | Self::Resume => farm.resize(3).await,
+            _ => {}
+        }
+        if self == Self::Resume {
+            farm.run().pause(&cloud.file()).await.unwrap();
         }
         farm
     }
@@ -93,6 +112,9 @@ impl Job {
         let work = async {
             match self {
                 Self::Destroy => farm.destroy(run).await.map(drop),
+                Self::Restore => farm.restore(run, "upgrade-from-1.33").await,
+                Self::Pause => run.pause(&farm.cloud.file()).await.map(drop),
+                Self::Resume => run.resume(&farm.cloud.file()).await.map(drop),
                 _ => run.apply(&self.after(farm.cloud)).await.map(drop),
             }
         };
@@ -106,14 +128,29 @@ impl Job {
             assert_eq!(farm.resources(), [("bucket", 1)].into());
             return farm.resources();
         }
-        farm.assert_settled(&self.after(farm.cloud)).await;
+        let file = self.after(farm.cloud);
+        match self {
+            Self::Pause => {
+                assert_eq!(farm.compute().site().instances.len(), 0);
+                farm.run().resume(&file).await.unwrap();
+            }
+            // The record has yet to learn that the file agrees.
+            Self::Restore => assert_eq!(farm.apply(&file).await, [""; 0]),
+            _ => {}
+        }
+        farm.assert_settled(&file).await;
         pass(Duration::from_mins(5)).await;
         farm.assert_whole(
             if self == Self::Replace { 3 } else { 1 },
-            if self == Self::Edit { 4 } else { 2 },
+            match self {
+                Self::Edit => 4,
+                Self::Pause | Self::Resume => 3,
+                _ => 2,
+            },
         );
+        farm.assert_at(file["spec"]["version"].as_str().unwrap());
         assert_eq!(farm.openings().len(), 1);
-        if matches!(self, Self::Edit | Self::Replace) {
+        if matches!(self, Self::Edit | Self::Replace | Self::Upgrade) {
             farm.world.assert_unharmed();
             assert_eq!(
                 farm.world.sim.kubeadm.longest_without_quorum("demo"),
@@ -181,6 +218,22 @@ async fn replacing_the_control_plane_survives_every_mishap(cloud: Cloud) {
 
 async fn recovering_survives_every_mishap(cloud: Cloud) {
     sweep(cloud, Job::Recover).await;
+}
+
+async fn upgrading_survives_every_mishap(cloud: Cloud) {
+    sweep(cloud, Job::Upgrade).await;
+}
+
+async fn restoring_survives_every_mishap(cloud: Cloud) {
+    sweep(cloud, Job::Restore).await;
+}
+
+async fn pausing_survives_every_mishap(cloud: Cloud) {
+    sweep(cloud, Job::Pause).await;
+}
+
+async fn resuming_survives_every_mishap(cloud: Cloud) {
+    sweep(cloud, Job::Resume).await;
 }
 
 async fn destroying_survives_every_mishap(cloud: Cloud) {

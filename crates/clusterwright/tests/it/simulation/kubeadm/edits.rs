@@ -191,7 +191,7 @@ async fn what_cannot_change_is_refused_at_its_line(cloud: Cloud) {
         ),
         (json!({"network": {"cidr": "10.1.0.0/16"}}), "cannot change"),
         (json!({"access": {"apiPort": 8443}}), "apiPort"),
-        (json!({"version": "1.33"}), "another minor version"),
+        (json!({"version": "1.33"}), "cannot take it back"),
     ];
     for (edit, reason) in refused {
         let run = farm.run();

@@ -25,5 +25,7 @@ mod exposure;
 mod farm;
 mod life;
 mod networks;
+mod pause;
 mod sorts;
+mod upgrades;
 mod wire;

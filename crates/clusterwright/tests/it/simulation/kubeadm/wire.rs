@@ -28,6 +28,8 @@ async fn every_call_and_reply_fits_the_clouds_own_model(cloud: Cloud) {
     ))
     .await;
     farm.status().await;
+    farm.run().pause(&file).await.unwrap();
+    farm.run().resume(&file).await.unwrap();
     farm.destroy_all().await;
     match cloud {
         Cloud::Ec2 => check_exchanges(

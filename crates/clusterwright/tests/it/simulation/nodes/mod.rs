@@ -112,7 +112,7 @@ impl World {
     }
 
     /// Its minimum, desired and maximum size.
-    fn sizes(&self) -> [u64; 3] {
+    pub fn sizes(&self) -> [u64; 3] {
         let group = self.scaling_group().detail;
         ["MinSize", "DesiredCapacity", "MaxSize"].map(|it| group[it].as_u64().unwrap())
     }
@@ -126,7 +126,7 @@ impl World {
     }
 
     /// As an autoscaler would.
-    async fn set_desired(&self, size: u64) {
+    pub async fn set_desired(&self, size: u64) {
         let set = self
             .autoscaling()
             .set_desired_capacity()

@@ -1,11 +1,15 @@
 //! Reading the control plane, deciding and acting, until it is as the file says.
 
+mod restore;
+mod version;
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use clusterwright_engine::{Error, Fault, Pace, Result, Step};
 use tokio::time::Instant;
 
+pub use self::version::version_in_snapshot;
 use super::condition::Condition;
 use super::decide::{Action, Etcd, Origin, Situation, Standing, decide};
 use super::drain::drain;
@@ -51,9 +55,11 @@ impl<'a, C: Cloud> Driver<'a, C> {
             quiet_since: Instant::now(),
             conditions: Vec::new(),
         };
+        driver.read().await?;
+        driver.restore_if_due().await?;
+        driver.prepare_to_move().await?;
         let mut pace = Pace::polling();
         loop {
-            driver.read().await?;
             let mut action = driver.decide(&Etcd::Unasked);
             if action == Action::Ask {
                 let etcd = driver.ask().await?;
@@ -70,7 +76,9 @@ impl<'a, C: Cloud> Driver<'a, C> {
                     (driver.quiet_since, pace) = (Instant::now(), Pace::polling());
                 }
             }
+            driver.read().await?;
         }
+        driver.finish_moving().await?;
         driver.write_charter(spec.charter.clone()).await?;
         Ok(driver.state)
     }
@@ -114,6 +122,10 @@ impl<'a, C: Cloud> Driver<'a, C> {
             self.state.charter = Some(charter);
         }
         Ok(())
+    }
+
+    fn charter(&self) -> Charter {
+        self.state.charter.clone().expect("reading writes one")
     }
 
     fn leaving(&self) -> Option<SeatNumber> {
@@ -231,10 +243,9 @@ impl<'a, C: Cloud> Driver<'a, C> {
             Action::Serve(number) => self.serve(self.state.seat(number)).await,
             Action::Choose(number) => {
                 self.ensure_drains_can_run().await?;
-                let charter = self.state.charter.clone().expect("reading writes one");
                 self.write_charter(Charter {
                     leaving: Some(number),
-                    ..charter
+                    ..self.charter()
                 })
                 .await
             }
@@ -251,16 +262,7 @@ impl<'a, C: Cloud> Driver<'a, C> {
             self.ensure_drains_can_run().await?;
         }
         self.origins.insert(number, Origin::Added);
-        let seat = Seat {
-            number,
-            zone,
-            address: None,
-            disk: None,
-            machine: None,
-            traits: BTreeMap::new(),
-            uses: Vec::new(),
-        };
-        let launched = self.launch(&seat).await;
+        let launched = self.launch(&Seat::unmade(number, zone)).await;
         // Taking the edit back should leave nothing to do.
         if let Err(Error {
             fault: Fault::Invalid | Fault::Quota,
@@ -280,7 +282,11 @@ impl<'a, C: Cloud> Driver<'a, C> {
 
     async fn launch(&self, seat: &Seat) -> Result<()> {
         self.stage(seat, "launching");
-        let boot = self.spec.boot(self.state.age == Some(Age::New));
+        let restoring = self.charter().restoring.filter(|it| it.seat == seat.number);
+        let boot = self.spec.boot(
+            self.state.age == Some(Age::New),
+            restoring.map(|it| it.snapshot),
+        );
         C::launch(
             self.step,
             seat,
@@ -364,12 +370,17 @@ impl<'a, C: Cloud> Driver<'a, C> {
         ensure_done(answer, other, "remove a member from etcd")
     }
 
-    /// A seat that this run added and that did not work ends the run, with the others as they were.
-    async fn discard(&self, seat: &Seat) -> Result<()> {
+    async fn remove_seat(&self, seat: &Seat) -> Result<()> {
         self.vacate(seat).await?;
         self.stage(seat, "deleting its disk");
         C::release(self.step, seat).await?;
         self.stage(seat, "gone");
+        Ok(())
+    }
+
+    /// A seat that this run added and that did not work ends the run, with the others as they were.
+    async fn discard(&self, seat: &Seat) -> Result<()> {
+        self.remove_seat(seat).await?;
         // Whatever stays is deleted when the run ends.
         if seat.machine.is_some() && self.leaving() == Some(seat.number) {
             _ = forget_departed_nodes(self.step.cloud()).await;

@@ -1,9 +1,14 @@
 //! The examples on real machines, which run the script that the product generated.
 
+mod platform;
+mod upgrade;
+
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
+use self::platform::a_crash_loop_fails_its_step_and_a_pause_keeps_the_platform;
+use self::upgrade::an_upgrade_loses_no_request_and_its_snapshot_leads_back;
 use super::{Operator, eventually, text, traces};
 use crate::end_to_end::shell::Ran;
 use crate::manifests::{budget, workload};
@@ -37,12 +42,6 @@ impl Operator {
         self.shell.run(&format!("sandbox exec {node} -- {command}"))
     }
 
-    fn create(&self, objects: Value) {
-        let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
-        std::fs::write(self.shell.path("objects.json"), list.to_string()).unwrap();
-        self.shell.kubectl("apply -f objects.json");
-    }
-
     /// Starts a Service of three web servers, and a pod on the control plane from which to call it.
     /// As any server must, each goes on answering for a moment after it has been told to stop.
     fn serve(&self, image: &str) {
@@ -62,7 +61,8 @@ impl Operator {
             "tolerations": [{"key": "node-role.kubernetes.io/control-plane", "operator": "Exists"}],
             "containers": [{"name": "client", "image": image, "command": ["sleep", "7200"]}],
         }});
-        self.create(json!([web, budget("web", 1), service, client]));
+        self.shell
+            .create(json!([web, budget("web", 1), service, client]));
         self.shell.kubectl(
             "wait --for condition=Available --timeout 3m deployments --all --all-namespaces",
         );
@@ -119,7 +119,7 @@ impl Operator {
     /// Stores objects, and gives a check that they are still the same ones.
     fn store(&self) -> impl Fn(&Self) + use<> {
         let map = |it| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": format!("kept-{it}"), "labels": {"kept": "yes"}}, "data": {"n": format!("{it}")}});
-        self.create((0..50).map(map).collect());
+        self.shell.create((0..50).map(map).collect());
         let stored = self.objects("configmaps -l kept");
         assert_eq!(stored.len(), 50);
         move |operator| assert_eq!(operator.objects("configmaps -l kept"), stored)
@@ -383,4 +383,12 @@ cases! {
     on_gce_the_only_control_plane_machine: the_only_control_plane_machine_is_recovered_and_replaced("gce");
     #[ignore = "takes minutes; tools/test.py --full runs it"]
     on_ec2_the_only_control_plane_machine: the_only_control_plane_machine_is_recovered_and_replaced("ec2");
+    #[ignore = "takes minutes; tools/test.py --full runs it"]
+    on_gce_a_platform_and_a_pause: a_crash_loop_fails_its_step_and_a_pause_keeps_the_platform("gce");
+    #[ignore = "takes minutes; tools/test.py --full runs it"]
+    on_ec2_a_platform_and_a_pause: a_crash_loop_fails_its_step_and_a_pause_keeps_the_platform("ec2");
+    #[ignore = "takes minutes; tools/test.py --full runs it"]
+    on_gce_an_upgrade_and_a_restore: an_upgrade_loses_no_request_and_its_snapshot_leads_back("gce");
+    #[ignore = "takes minutes; tools/test.py --full runs it"]
+    on_ec2_an_upgrade_and_a_restore: an_upgrade_loses_no_request_and_its_snapshot_leads_back("ec2");
 }

@@ -1,0 +1,266 @@
+//! How a live object differs from its manifest. Pure.
+//!
+//! A dry run would need the permission to write. But the server notes who owns each field, and takes
+//! a field from its owner when anyone else changes it. So if the manifest is the one last applied, a
+//! field that is still ours is in order, however the server has chosen to spell it.
+
+mod owners;
+#[cfg(test)]
+mod tests;
+
+use clusterwright_engine::{Action, Change, FieldChange};
+use clusterwright_k8s::parse_quantity;
+use serde_json::{Value, json};
+
+use self::owners::Owners;
+use crate::object::{DEFINITION, DIGEST_ANNOTATION, OWNER_LABEL, Object, items, text};
+use crate::values::{HIDDEN, Values};
+
+/// How many fields of one object a plan lists.
+const SHOWN: usize = 40;
+
+/// What it takes to bring an object in line.
+pub(crate) struct Difference {
+    pub(crate) action: Action,
+    fields: Vec<FieldChange>,
+    note: Option<&'static str>,
+    /// A field that another tool writes, and that tool.
+    pub(crate) rival: Option<(String, String)>,
+}
+
+struct Comparison {
+    is_last_applied: bool,
+    fields: Vec<FieldChange>,
+    rival: Option<(String, String)>,
+}
+
+/// `has_run` says that it is a Job which has finished as this manifest describes it.
+pub(crate) fn compare(object: &Object, live: Option<&Value>, has_run: bool) -> Option<Difference> {
+    let difference = |action, note| {
+        Some(Difference {
+            action,
+            fields: Vec::new(),
+            note,
+            rival: None,
+        })
+    };
+    let runs_once = object.name.is("Job") || object.name.is("Pod");
+    let live = match live {
+        None if has_run => return None,
+        None => return difference(Action::Create, None),
+        Some(_) if object.hook.is_some() && runs_once => return difference(Action::Replace, None),
+        Some(live) if !live["metadata"]["deletionTimestamp"].is_null() => {
+            return difference(
+                Action::Create,
+                Some("it is being deleted, and is made again once it has gone"),
+            );
+        }
+        Some(live) => live,
+    };
+    let mut comparison = Comparison {
+        is_last_applied: live["metadata"]["annotations"][DIGEST_ANNOTATION] == object.digest(),
+        fields: Vec::new(),
+        rival: None,
+    };
+    comparison.walk("", &object.beside(Some(live)), live, &Owners::of(live));
+    let Comparison {
+        is_last_applied,
+        fields,
+        rival,
+    } = comparison;
+    let has_failed = runs_once && crate::health::has_failed(live);
+    let (action, note) = match (is_last_applied, fields.is_empty()) {
+        _ if has_failed && crate::object::is_ours(live) => {
+            (Action::Replace, Some("it has failed, and runs again"))
+        }
+        (true, true) => return None,
+        (false, _) if runs_once && crate::object::is_ours(live) => (
+            Action::Replace,
+            Some("it cannot be edited, so it runs again"),
+        ),
+        (false, true) => (
+            Action::Update,
+            Some("no value changes, and it is marked as applied from this manifest"),
+        ),
+        _ => (Action::Update, None),
+    };
+    Some(Difference {
+        action,
+        fields,
+        note,
+        rival,
+    })
+}
+
+impl Comparison {
+    fn walk(&mut self, path: &str, wanted: &Value, live: &Value, owners: &Owners<'_>) {
+        match wanted {
+            Value::Object(fields) if live.is_object() || live.is_null() && !fields.is_empty() => {
+                for (key, value) in fields {
+                    self.walk(&join(path, key), value, &live[key], &owners.of_field(key));
+                }
+                for key in owners.our_fields().filter(|it| !fields.contains_key(*it)) {
+                    self.drop_field(&join(path, key), key, &live[key], &owners.of_field(key));
+                }
+            }
+            Value::Array(wanted) if owners.is_keyed() => {
+                self.walk_items(path, wanted, items(live), owners)
+            }
+            Value::Array(wanted)
+                if owners.is_set() && wanted.iter().all(|it| items(live).contains(it)) => {}
+            _ if is_within(wanted, live) || self.is_last_applied && owners.include_us() => {}
+            _ => {
+                let rival = owners
+                    .rival()
+                    .filter(|_| !live.is_null() && !owners.is_set());
+                self.rival = self
+                    .rival
+                    .take()
+                    .or(rival.map(|it| (path.to_owned(), it.to_owned())));
+                self.fields.push(FieldChange::new(path, live, wanted));
+            }
+        }
+    }
+
+    /// A list such as `containers`, whose items are told apart by some of their fields.
+    fn walk_items(&mut self, path: &str, wanted: &[Value], live: &[Value], owners: &Owners<'_>) {
+        let name = |item: &Value| format!("{path}[{}]", owners.label_of(item));
+        for item in wanted {
+            match live.iter().find(|it| owners.is_same_item(item, it)) {
+                Some(found) => self.walk(&name(item), item, found, &owners.of_item(found)),
+                None => self.fields.push(FieldChange::new(name(item), (), item)),
+            }
+        }
+        let left = live
+            .iter()
+            .filter(|found| !wanted.iter().any(|it| owners.is_same_item(it, found)));
+        for item in left.filter(|it| !self.is_last_applied && owners.of_item(it).include_us()) {
+            self.fields.push(FieldChange::new(name(item), item, ()));
+        }
+    }
+
+    /// A field that we last applied, and that the manifest no longer has.
+    fn drop_field(&mut self, path: &str, key: &str, live: &Value, owners: &Owners<'_>) {
+        if self.is_last_applied || live.is_null() || [DIGEST_ANNOTATION, OWNER_LABEL].contains(&key)
+        {
+            return;
+        }
+        match live {
+            Value::Object(_) if owners.our_fields().next().is_some() => {
+                self.walk(path, &json!({}), live, owners)
+            }
+            _ => self.fields.push(FieldChange::new(path, live, ())),
+        }
+    }
+}
+
+impl Difference {
+    /// As a plan shows it, with no secret.
+    pub(crate) fn to_change(&self, object: &Object, step: &str, values: &Values) -> Change {
+        let is_secret = object.name.is("Secret");
+        let mut fields = Vec::from_iter(self.fields.iter().take(SHOWN).cloned());
+        if self.action == Action::Create {
+            let images = Vec::from_iter(images(&object.manifest));
+            fields.push(FieldChange::new("step", (), step));
+            fields.extend((!images.is_empty()).then(|| FieldChange::new("images", (), images)));
+            fields.push(FieldChange::new("manifest", (), presentable(object)));
+        }
+        for field in &mut fields {
+            // What a secret is changing from is no longer known to be one.
+            let hides = is_secret && field.field.starts_with("data")
+                || !field.before.is_null() && values.reveals(&field.after.to_string())
+                || object.volatile.iter().any(|it| {
+                    field
+                        .field
+                        .ends_with(it.rsplit('/').next().unwrap_or_default())
+                });
+            for (value, mask) in [
+                (&mut field.before, HIDDEN),
+                (&mut field.after, "(new secret)"),
+            ] {
+                if hides && !value.is_null() {
+                    *value = json!(mask);
+                }
+                values.redact_all(value);
+            }
+        }
+        let mut change = Change::new(self.action, object.name.key(), fields);
+        change.notes.extend(self.note.map(str::to_owned));
+        if self.fields.len() > SHOWN {
+            change
+                .notes
+                .push(format!("{} more fields differ", self.fields.len() - SHOWN));
+        }
+        if let Some(hook) = &object.hook {
+            let when = if hook.is_before { "before" } else { "after" };
+            change.notes.push(format!(
+                "a hook of {}, which comes {when} its other objects",
+                object.origin
+            ));
+        }
+        change
+    }
+}
+
+/// The manifest without a Secret's values, or a definition's many pages of schema.
+fn presentable(object: &Object) -> Value {
+    let mut manifest = object.manifest.clone();
+    for pointer in &object.volatile {
+        manifest
+            .pointer_mut(pointer)
+            .into_iter()
+            .for_each(|it| *it = json!(HIDDEN));
+    }
+    match manifest.pointer_mut(if object.name.is(DEFINITION) {
+        "/spec/versions"
+    } else {
+        "/data"
+    }) {
+        Some(Value::Object(data)) if object.name.is("Secret") => {
+            data.values_mut().for_each(|it| *it = json!(HIDDEN))
+        }
+        Some(data) if object.name.is("Secret") => *data = json!(HIDDEN),
+        Some(Value::Array(versions)) if object.name.is(DEFINITION) => {
+            versions
+                .iter_mut()
+                .filter_map(Value::as_object_mut)
+                .for_each(|it| drop(it.remove("schema")));
+        }
+        _ => {}
+    }
+    manifest
+}
+
+fn images(manifest: &Value) -> impl Iterator<Item = &str> {
+    let containers = &manifest["spec"]["template"]["spec"]["containers"];
+    items(containers).iter().map(|it| text(&it["image"]))
+}
+
+fn join(path: &str, key: &str) -> String {
+    match (path, key.contains(['.', '/'])) {
+        ("", _) => key.to_owned(),
+        (_, true) => format!("{path}[{key}]"),
+        (_, false) => format!("{path}.{key}"),
+    }
+}
+
+/// Whether the live value is the wanted one with defaults filled in, and empty values left out.
+fn is_within(wanted: &Value, live: &Value) -> bool {
+    match (wanted, live) {
+        _ if wanted == live => true,
+        (Value::Object(fields), Value::Object(_) | Value::Null) => {
+            fields.iter().all(|(key, it)| is_within(it, &live[key]))
+        }
+        (Value::Array(wanted), Value::Array(live)) => {
+            wanted.len() == live.len()
+                && wanted
+                    .iter()
+                    .zip(live)
+                    .all(|(wanted, live)| is_within(wanted, live))
+        }
+        (_, Value::Null) => [json!(false), json!(0), json!(""), json!([])].contains(wanted),
+        (Value::Number(wanted), Value::Number(live)) => wanted.as_f64() == live.as_f64(),
+        (Value::Number(wanted), Value::String(live)) => wanted.as_f64() == parse_quantity(live),
+        _ => false,
+    }
+}

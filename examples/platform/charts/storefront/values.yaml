@@ -1,0 +1,4 @@
+replicas: 2
+image: busybox
+greeting: Hello
+adminPassword: ""

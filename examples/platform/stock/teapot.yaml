@@ -1,0 +1,6 @@
+apiVersion: shop.example.com/v1
+kind: Product
+metadata:
+  name: teapot
+spec:
+  cents: 1900
