@@ -23,6 +23,7 @@ mod iam;
 mod kubeadm;
 mod kubernetes;
 mod leftovers;
+mod link;
 mod logs;
 mod nodes;
 

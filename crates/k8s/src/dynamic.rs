@@ -137,18 +137,7 @@ impl Collection {
 
     /// The objects whose labels match.
     pub async fn list(&self, selector: &str) -> Result<Vec<Value>> {
-        let mut params = ListParams::default().limit(500);
-        params.label_selector = Some(selector.to_owned()).filter(|it| !it.is_empty());
-        let mut found = Vec::new();
-        loop {
-            let page = self.api.list(&params).await;
-            let page = page.map_err(|error| explain(&format!("list {}*", self.prefix), error))?;
-            found.extend(page.items.into_iter().map(|it| json!(it)));
-            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-            if params.continue_token.is_none() {
-                return Ok(found);
-            }
-        }
+        list(&self.api, &format!("{}*", self.prefix), selector).await
     }
 
     /// Like [`Kubernetes::apply`], for a whole manifest.
@@ -172,6 +161,25 @@ impl Collection {
         {
             Err(error) if has_code(&error, 409) => Ok(()),
             deleted => unless_gone(&format!("delete {}{name}", self.prefix), deleted),
+        }
+    }
+}
+
+pub(crate) async fn list(
+    api: &Api<DynamicObject>,
+    subject: &str,
+    selector: &str,
+) -> Result<Vec<Value>> {
+    let mut params = ListParams::default().limit(500);
+    params.label_selector = Some(selector.to_owned()).filter(|it| !it.is_empty());
+    let mut found = Vec::new();
+    loop {
+        let page = api.list(&params).await;
+        let page = page.map_err(|error| explain(&format!("list {subject}"), error))?;
+        found.extend(page.items.into_iter().map(|it| json!(it)));
+        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+        if params.continue_token.is_none() {
+            return Ok(found);
         }
     }
 }

@@ -6,12 +6,12 @@ use std::str::FromStr;
 use clusterwright_engine::Result;
 use k8s_openapi::api::core::v1::Namespace;
 use kube::api::{
-    Api, ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, ObjectMeta,
-    PostParams,
+    Api, ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ObjectMeta, PostParams,
 };
 use serde_json::{Value, json};
 
 use crate::Kubernetes;
+use crate::dynamic::list;
 use crate::error::{explain, has_code, unless_gone};
 use crate::managers::apply;
 
@@ -117,31 +117,21 @@ impl Kubernetes {
         kind: ObjectKind,
         selector: &str,
     ) -> Result<Vec<(ObjectName, Value)>> {
-        let resource = kind.resource();
-        let api = Api::<DynamicObject>::all_with(self.client.clone(), &resource);
-        let mut params = ListParams::default().limit(500);
-        params.label_selector = Some(selector.to_owned()).filter(|it| !it.is_empty());
-        let mut found = Vec::new();
-        loop {
-            let page = api.list(&params).await;
-            let page =
-                page.map_err(|error| explain(&format!("list {}", resource.plural), error))?;
-            found.extend(page.items.into_iter().map(|it| {
-                let (namespace, name) = (it.metadata.namespace.clone(), it.metadata.name.clone());
-                (
-                    ObjectName {
-                        kind,
-                        namespace,
-                        name: name.unwrap_or_default(),
-                    },
-                    json!(it),
-                )
-            }));
-            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-            if params.continue_token.is_none() {
-                return Ok(found);
-            }
-        }
+        let named = |object: Value| {
+            let text = |field: &str| object["metadata"][field].as_str().map(str::to_owned);
+            let (namespace, name) = (text("namespace"), text("name").unwrap_or_default());
+            (
+                ObjectName {
+                    kind,
+                    namespace,
+                    name,
+                },
+                object,
+            )
+        };
+        let api = Api::all_with(self.client.clone(), &kind.resource());
+        let listed = list(&api, &kind.resource().plural, selector).await?;
+        Ok(listed.into_iter().map(named).collect())
     }
 
     /// An object, if it exists.

@@ -16,6 +16,7 @@ mod control_plane;
 mod design;
 mod health;
 mod kubernetes;
+mod machines;
 mod pause;
 mod preflight;
 mod upgrade;
@@ -30,4 +31,5 @@ pub use control_plane::{
 };
 pub use design::{ApiHosts, Design, Recipe};
 pub use kubernetes::{connect_to_kubernetes, forget_departed_nodes, patience};
+pub use machines::{Machines, choose_zones};
 pub use vault::Grants;

@@ -96,7 +96,7 @@ impl<P: Provider> Steward<P> {
         self.ensure_not_foreign(inventory)?;
         let home = self.home(inventory).await?;
         let record = home.record.as_ref().ok().and_then(Option::as_ref);
-        ensure_awake(record)?;
+        let half_awake = ensure_awake(record)?;
         let mut document = self.document(&home, Scope::Cluster);
         if let Err(error) = &home.record {
             document.unknown.push(Unknown {
@@ -181,9 +181,12 @@ impl<P: Provider> Steward<P> {
             .blueprint
             .preflight(&input.spec, &document.changes)
             .await;
-        document
-            .warnings
-            .extend(preflight.into_iter().chain(course.warnings));
+        document.warnings.extend(
+            preflight
+                .into_iter()
+                .chain(course.warnings)
+                .chain(half_awake),
+        );
         let mut platform = self.platform_task(&input, &document.scope, record).await?;
         if let Some(task) = &mut platform {
             let planned = Vec::from_iter(draft.blueprint.graph().keys());

@@ -42,6 +42,8 @@ pub struct Cohort {
     pub pacing: Pacing,
     /// Its oldest version, if it has nodes or the cloud says.
     pub version: Option<KubernetesVersion>,
+    /// The version of its newest node.
+    pub newest: Option<KubernetesVersion>,
     /// False while a change of it is unfinished.
     pub is_settled: bool,
     /// The machines of its nodes.
@@ -51,7 +53,7 @@ pub struct Cohort {
 /// When a [`Cohort`] is replaced.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Pacing {
-    /// With the control plane, whose own machines they are.
+    /// With the control plane: its own machines, or Auto Mode's.
     ControlPlane,
     /// At each minor version, as EKS asks of managed groups.
     Level,
@@ -112,14 +114,13 @@ impl Cohort {
     /// A settled one of these nodes.
     pub fn of<'a>(key: Key, pacing: Pacing, nodes: impl Iterator<Item = &'a Node>) -> Self {
         let nodes = Vec::from_iter(nodes);
+        let minors = nodes.iter().filter_map(|it| it.kubelet_minor);
+        let versions = minors.map(|minor| KubernetesVersion { minor });
         Self {
             key,
             pacing,
-            version: nodes
-                .iter()
-                .filter_map(|it| it.kubelet_minor)
-                .min()
-                .map(|minor| KubernetesVersion { minor }),
+            version: versions.clone().min(),
+            newest: versions.max(),
             is_settled: true,
             machines: nodes
                 .iter()

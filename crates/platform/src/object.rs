@@ -12,6 +12,9 @@ use serde_json::{Value, json};
 pub(crate) const OWNER_LABEL: &str = "clusterwright.io/platform";
 /// Holds the digest of the manifest that was last applied.
 pub(crate) const DIGEST_ANNOTATION: &str = "clusterwright.io/manifest";
+/// How many seconds a Job stays after its end, so that its outcome is seen.
+const SHORTEST_STAY: u64 = 60;
+
 pub(crate) const DEFINITION: &str = "CustomResourceDefinition";
 
 /// Tells an object from all others, under any version of its API. It is stored as
@@ -50,6 +53,8 @@ pub(crate) enum Wave {
     Foundations,
     /// By weight, and those that run after those that do not.
     HooksBefore(i64, bool),
+    /// A token's Secret is deleted if its account is missing.
+    Accounts,
     /// What a new pod reads only once.
     Settings,
     Rest,
@@ -144,7 +149,8 @@ impl Object {
             _ if self.name.is_foundation() => Wave::Foundations,
             (Some(hook), _) if hook.is_before => Wave::HooksBefore(hook.weight, runs),
             (Some(hook), _) => Wave::HooksAfter(hook.weight, runs),
-            (None, Some("ConfigMap" | "Secret" | "ServiceAccount")) => Wave::Settings,
+            (None, Some("ServiceAccount")) => Wave::Accounts,
+            (None, Some("ConfigMap" | "Secret")) => Wave::Settings,
             (None, _) => Wave::Rest,
         }
     }
@@ -159,22 +165,9 @@ impl Object {
         crate::digest(steady.to_string())
     }
 
-    /// The manifest, with what its chart once made up kept as it is in the cluster.
-    pub(crate) fn beside(&self, live: Option<&Value>) -> Value {
-        let mut manifest = self.manifest.clone();
-        for pointer in &self.volatile {
-            if let Some((place, kept)) =
-                (manifest.pointer_mut(pointer)).zip(live.and_then(|it| it.pointer(pointer)))
-            {
-                *place = kept.clone();
-            }
-        }
-        manifest
-    }
-
     /// What is sent. An object that was there before the platform does not become the platform's.
     pub(crate) fn marked(&self, live: Option<&Value>, platform: &str) -> Value {
-        let mut manifest = self.beside(live);
+        let mut manifest = self.manifest.clone();
         manifest["metadata"]["annotations"][DIGEST_ANNOTATION] = json!(self.digest());
         if live.is_none_or(is_ours) {
             manifest["metadata"]["labels"][OWNER_LABEL] = json!(platform);
@@ -189,6 +182,11 @@ pub(crate) fn is_ours(live: &Value) -> bool {
 
 pub(crate) fn group_of(api_version: &str) -> &str {
     api_version.rsplit_once('/').map_or("", |(group, _)| group)
+}
+
+/// What leads to a key in a JSON pointer.
+pub(crate) fn pointer_step(key: &str) -> String {
+    format!("/{}", key.replace('~', "~0").replace('/', "~1"))
 }
 
 pub(crate) fn text(value: &Value) -> &str {
@@ -226,6 +224,14 @@ pub(crate) fn normalise(manifest: &mut Value) {
         ] {
             metadata.remove(written);
         }
+    }
+    if name.is("Job")
+        && let Some(time) = fields
+            .get_mut("spec")
+            .and_then(|it| it.get_mut("ttlSecondsAfterFinished"))
+        && time.as_u64().is_some_and(|it| it < SHORTEST_STAY)
+    {
+        *time = json!(SHORTEST_STAY);
     }
     // The server does not keep `stringData`, so it could tell neither drift nor a removed key.
     if name.is("Secret")

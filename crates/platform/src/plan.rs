@@ -107,13 +107,14 @@ impl Walk<'_> {
         self.ledger
             .enter(step, rendered.lasting().map(|it| it.name.clone()).collect());
         self.ledger.releases.extend(rendered.releases.clone());
+        proposal.warnings.extend(rendered.warnings.clone());
         let mut objects = Vec::from_iter(&rendered.objects);
         objects.sort_by_key(|it| it.wave());
         // A name that holds a stand-in is no object's.
         let (unnamed, named): (Vec<_>, Vec<_>) = objects
             .into_iter()
             .partition(|it| it.name.to_string().contains("(new "));
-        let sightings = self.sight(named).await?;
+        let sightings = self.sight(named, &files.step.yields_to).await?;
         for sighting in sightings.iter().filter(|it| it.object.name.is("Secret")) {
             sighting
                 .live

@@ -17,7 +17,8 @@ const PATIENCE: Duration = Duration::from_mins(10);
 pub(crate) struct Leaver {
     pub(crate) name: Name,
     /// Those of the same turn go together: the last step's first, and foundations after all else.
-    pub(crate) turn: (bool, std::cmp::Reverse<usize>),
+    /// Within a step, what a controller has to clean up after goes while that still runs.
+    pub(crate) turn: (bool, std::cmp::Reverse<usize>, bool),
     fate: Fate,
     live: Option<(Collection, Value)>,
 }
@@ -45,7 +46,13 @@ impl Walk<'_> {
                     .map_or(Fate::Forgotten, |(_, it)| fate(name, it, prunable));
                 Ok(Leaver {
                     name: name.clone(),
-                    turn: (name.is_foundation(), std::cmp::Reverse(*place)),
+                    turn: (
+                        name.is_foundation(),
+                        std::cmp::Reverse(*place),
+                        !live
+                            .as_ref()
+                            .is_some_and(|(_, it)| needs_controller(name, it)),
+                    ),
                     fate,
                     live,
                 })
@@ -74,6 +81,10 @@ impl Walk<'_> {
         leavers.sort_by_key(|it| it.turn);
         Ok(leavers)
     }
+}
+
+fn needs_controller(name: &Name, live: &Value) -> bool {
+    name.built_in_kind().is_none() || name.is("Ingress") || live["spec"]["type"] == "LoadBalancer"
 }
 
 fn fate(name: &Name, live: &Value, prunable: &BTreeSet<Precious>) -> Fate {

@@ -66,7 +66,18 @@ impl<'a> Walk<'a> {
             stored = Ledger::read(kubernetes).await?;
             keys = Keys::read(kubernetes, stored.as_ref().unwrap_or(&Ledger::default())).await?;
         }
-        Ok(Self::with(site, stored, keys))
+        let mut walk = Self::with(site, stored, keys);
+        walk.conceal_installed().await;
+        Ok(walk)
+    }
+
+    /// Any pod's last words may hold any of the platform's Secrets. One that cannot be read is skipped.
+    pub(crate) async fn conceal_installed(&mut self) {
+        let secrets = self.ledger.objects().filter(|it| it.is("Secret"));
+        let reads = secrets.map(|it| async { Ok(self.kinds.find(it).await.ok().flatten()) });
+        for (_, secret) in crate::together(reads).await.into_iter().flatten().flatten() {
+            self.values.conceal_data(&secret);
+        }
     }
 
     pub(crate) fn with(site: &'a Site, stored: Option<Ledger>, keys: Keys) -> Self {
@@ -182,29 +193,38 @@ impl<'a> Walk<'a> {
     pub(crate) async fn sight<'o>(
         &self,
         objects: impl IntoIterator<Item = &'o Object>,
+        yields_to: &[String],
     ) -> Result<Vec<Sighting<'o>>> {
         let mut reads = Vec::new();
         for object in objects {
-            reads.push(self.sight_one(object));
+            reads.push(self.sight_one(object, yields_to));
         }
         crate::together(reads).await
     }
 
-    async fn sight_one<'o>(&self, object: &'o Object) -> Result<Sighting<'o>> {
-        let live = match self
+    pub(crate) async fn live(&self, object: &Object) -> Result<Option<Value>> {
+        match self
             .kinds
             .collection(object.api_version(), &object.name)
             .await?
         {
-            Some(collection) => collection.get(&object.name.name).await?,
+            Some(collection) => collection.get(&object.name.name).await,
             // It may exist under a version that is about to be replaced.
-            None => self.kinds.find(&object.name).await?.map(|(_, it)| it),
-        };
+            None => Ok(self.kinds.find(&object.name).await?.map(|(_, it)| it)),
+        }
+    }
+
+    async fn sight_one<'o>(
+        &self,
+        object: &'o Object,
+        yields_to: &[String],
+    ) -> Result<Sighting<'o>> {
+        let live = self.live(object).await?;
         let finished = self.ledger.finished.get(&object.name);
         let has_run = object.hook.is_none()
             && finished.is_some_and(|it| *it == self.keys.salted(&object.digest()));
         Ok(Sighting {
-            difference: compare(object, live.as_ref(), has_run),
+            difference: compare(object, live.as_ref(), has_run, yields_to),
             object,
             live,
         })
@@ -226,7 +246,7 @@ impl Sighting<'_> {
         };
         let Object { name, origin, .. } = self.object;
         Err(Error::invalid(format!("{rival} writes {field} of {name}, to which {origin} gives another value"))
-            .remedy(format!("Leave the field out of the manifest. Or stop {rival} from setting it, and remove it from the object.")))
+            .remedy(format!("Leave the field out of the manifest, or list {rival} in the step's `yieldTo`. Or stop it from setting the field, and remove that from the object.")))
     }
 }
 

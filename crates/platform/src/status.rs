@@ -125,12 +125,13 @@ impl Site {
         archive.open(&walk.keys)?;
         let mut changes = Vec::new();
         for step in &archive.steps {
-            let objects = step.to_objects();
+            let mut objects = step.to_objects();
+            walk.keep_made_up(&mut objects, false).await?;
             objects
                 .iter()
                 .filter(|it| it.name.is("Secret"))
                 .for_each(|it| walk.values.conceal_data(&it.manifest));
-            for sighting in walk.sight(&objects).await? {
+            for sighting in walk.sight(&objects, &step.yields_to).await? {
                 changes.extend(
                     sighting
                         .difference
@@ -154,6 +155,7 @@ impl Site {
         keys.secrets
             .into_iter()
             .for_each(|(name, it)| walk.values.set(format!("secrets.{name}"), Some(it)));
+        walk.conceal_installed().await;
         Ok(Some(walk))
     }
 }

@@ -4,12 +4,12 @@ use clusterwright_engine::{Handle, Inputs, Key};
 use clusterwright_spec::{self as spec, AccessKind, NodeRole};
 
 use super::draft::Draft;
-use super::network::Link;
 use super::roles::{Purpose, REGISTRY_POLICY, Trust};
 use super::{addon_policies, keys};
 use crate::Aws;
 use crate::eks::{AccessEntry, AccessEntrySpec, Cluster, IdentityProvider, IdentityProviderSpec};
 use crate::iam::{Policy, name_in};
+use crate::link::Link;
 
 /// What a step must wait for before it can use Kubernetes.
 #[derive(Clone)]

@@ -8,12 +8,13 @@ use clusterwright_spec::{self as spec, AuthenticationMode, AutoMode, EksCluster}
 
 use super::draft::Draft;
 use super::keys;
-use super::network::{Layout, Link};
+use super::network::Layout;
 use super::roles::{Purpose, REGISTRY_POLICY, Trust};
 use crate::Aws;
 use crate::account::{Explain, Partition};
 use crate::eks::{AutoModeSpec, Cluster, ClusterSpec, StatedSettings};
 use crate::iam::{Policy, Role};
+use crate::link::Link;
 use crate::logs::{LogGroup, LogGroupSpec};
 
 const KEY_FIELD: &str = "secretsEncryption.keyARN";

@@ -9,12 +9,13 @@ use serde_json::Value;
 
 use super::addons::AddonSurvey;
 use super::control_plane::KeySurvey;
-use super::network::{Link, Lockout};
+use super::network::Lockout;
 use super::nodes::{Grants, Ground, Known, Machines, NodeSurvey};
 use super::survey::Survey;
 use crate::Aws;
 use crate::eks::Cluster;
 use crate::iam::Role;
+use crate::link::Link;
 
 /// A blueprint in the making.
 pub(super) struct Draft<'a> {

@@ -8,11 +8,12 @@ use serde_json::json;
 
 use super::draft::Draft;
 use super::keys;
-use super::network::{Layout, Link, Place, Tier};
+use super::network::{Layout, Place, Tier};
 use super::roles::{Purpose, Trust};
 use crate::eks::{Cluster, FargateProfile, FargateProfileSpec, Selector};
 use crate::iam::{Policy, Role};
 use crate::kubernetes::SYSTEM_NAMESPACE;
+use crate::link::Link;
 
 /// What a profile's name ends in while it stands in for the one that has the plain name.
 const STAND_IN: &str = "b";

@@ -6,10 +6,10 @@ use clusterwright_engine::{Handle, Id, Inputs, Key};
 use clusterwright_spec::{self as spec, NewRole};
 
 use super::draft::Draft;
-use super::network::Link;
 use super::{addon_policies, keys};
 use crate::Aws;
 use crate::iam::{OidcProvider, Policy, Role, RoleSpec};
+use crate::link::Link;
 
 pub(super) const NAME_LIMIT: usize = 64;
 /// IAM's limit on the characters in all of a role's inline policies.

@@ -9,11 +9,11 @@ use super::access::Inside;
 use super::addons::Groundwork;
 use super::draft::{CniRole, Draft};
 use super::keys;
-use super::network::Link;
 use super::roles::{CNI_POLICY, Purpose, Trust};
 use crate::eks::{Cluster, PodIdentity, PodIdentitySpec};
 use crate::iam::{OidcProvider, OidcProviderSpec, Role};
 use crate::kubernetes::{Object, ObjectSpec, ROLE_ANNOTATION, cni_account, cni_pods};
+use crate::link::Link;
 
 fn object_of(account: &spec::ServiceAccount) -> ObjectName {
     ObjectKind::ServiceAccount.within(&account.namespace, &account.name)

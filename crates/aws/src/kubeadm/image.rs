@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 
 use aws_sdk_ec2::types::{self, ImageState};
 use clusterwright_engine::{Inventory, Result};
-use clusterwright_kubeadm::{CONTROL_PLANE, ControlPlane};
+use clusterwright_kubeadm::{CONTROL_PLANE, ControlPlane, Machines};
 use clusterwright_spec::{KubeadmCluster, MachineImage};
 
 use super::pool;
 use super::seats::{IMAGE, IMAGE_QUERY};
-use super::survey::Machines;
 use crate::Aws;
 use crate::account::digest;
 use crate::ec2::catalog;

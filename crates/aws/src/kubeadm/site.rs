@@ -14,13 +14,7 @@ use crate::ec2::{
     AddressSpec, Gateway, InternetGatewaySpec, NatGateway, NatGatewaySpec, RouteTable,
     RouteTableSpec, Routes, Subnet, SubnetSpec, Vpc, VpcSpec, subnet_ranges,
 };
-
-/// A resource of the graph, or one that the cluster only uses.
-#[derive(Clone)]
-enum Link<R> {
-    Ours(Handle<R>),
-    Existing(Id<R>),
-}
+use crate::link::Link;
 
 /// The subnets of one sort by zone, with their route table if that is ours.
 #[derive(Clone)]
@@ -34,15 +28,6 @@ pub(super) struct Site {
     vpc: Link<Vpc>,
     private: Tier,
     public: Tier,
-}
-
-impl<R: Resource> Link<R> {
-    fn id(&self, inputs: &Inputs<Aws>) -> Id<R> {
-        match self {
-            Self::Ours(handle) => inputs.id(handle),
-            Self::Existing(id) => id.clone(),
-        }
-    }
 }
 
 impl Site {

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use aws_sdk_ec2::types::{ArchitectureType, InstanceTypeInfo};
 use clusterwright_engine::Result;
-use clusterwright_kubeadm::{CONTROL_PLANE, Design};
-use clusterwright_spec::{KubeadmCluster, MachineImage, MachineSettings, Provider};
+use clusterwright_kubeadm::{CONTROL_PLANE, Design, Machines, choose_zones};
+use clusterwright_spec::{MachineImage, Provider};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -16,7 +16,6 @@ use crate::ec2::{Subnet, catalog};
 
 const ZONES_PIN: &str = "zones";
 const ZONES_FIELD: &str = "spec.provider.ec2.zones";
-const MOST_ZONES: usize = 3;
 
 pub(super) struct Survey {
     pub(super) zones: Vec<String>,
@@ -29,13 +28,6 @@ pub(super) struct Survey {
 pub(super) struct Placement {
     pub(super) zones: Vec<String>,
     pub(super) image: Image,
-}
-
-/// A pool, or the control plane.
-pub(super) struct Machines<'a> {
-    pub(super) name: &'a str,
-    field: &'a str,
-    pub(super) settings: &'a MachineSettings,
 }
 
 /// By instance type, the zones that have it.
@@ -80,8 +72,13 @@ impl Survey {
                 );
                 continue;
             };
-            if let Some(zones) = machines.zones(design, &zones, existing.as_ref(), &offerings[name])
-                && let Some(image) = machines.image(aws, design, info).await?
+            if let Some(zones) = zones_for(
+                machines,
+                design,
+                &zones,
+                existing.as_ref(),
+                &offerings[name],
+            ) && let Some(image) = image_for(machines, aws, design, info).await?
             {
                 placements.insert(machines.name.to_owned(), Placement { zones, image });
             }
@@ -127,7 +124,9 @@ async fn own_zones(
             return Ok(None);
         }
         if zones.is_empty() {
-            zones = choose(of_region.into_iter().collect(), offerings);
+            let missing =
+                |zone: &String| offerings.values().filter(|it| !it.contains(zone)).count();
+            zones = choose_zones(of_region.into_iter().collect(), missing);
         }
     }
     design.pins.insert(ZONES_PIN.to_owned(), json!(zones));
@@ -167,122 +166,88 @@ fn are_stated_among(
     design.findings.len() == before
 }
 
-/// The zones that have every type or, if there is none, the most of them.
-fn choose(mut zones: Vec<String>, offerings: &Offerings) -> Vec<String> {
-    let missing = |zone: &String| offerings.values().filter(|it| !it.contains(zone)).count();
-    if zones.iter().any(|it| missing(it) == 0) {
-        zones.retain(|it| missing(it) == 0);
+/// Where the file leaves the zones open, machines go to those that have their type.
+fn zones_for(
+    machines: &Machines<'_>,
+    design: &mut Design<'_, Aws>,
+    zones: &[String],
+    existing: Option<&Existing>,
+    offering: &BTreeSet<String>,
+) -> Option<Vec<String>> {
+    let mut zones = zones.to_vec();
+    // A balancer reaches only the zones in which it has a subnet.
+    if let Some(existing) =
+        existing.filter(|_| machines.name == CONTROL_PLANE || machines.settings.public_address)
+    {
+        zones.retain(|it| existing.public.contains_key(it));
     }
-    zones.sort_by_key(missing);
-    zones.truncate(MOST_ZONES);
-    zones
+    if zones.is_empty() {
+        let (message, remedy) = (
+            "no zone has both a private and a public subnet",
+            "name one of each in some zone",
+        );
+        design.findings.push(
+            design
+                .spec
+                .error_at("spec.provider.ec2.subnets", message, remedy),
+        );
+        return None;
+    }
+    let (having, lacking): (Vec<_>, Vec<_>) =
+        zones.into_iter().partition(|it| offering.contains(it));
+    if lacking.is_empty() || !having.is_empty() && design.spec.cluster.zones.is_empty() {
+        return Some(having);
+    }
+    let message = format!(
+        "there is no {} in {}",
+        machines.settings.machine_type,
+        lacking.join(", ")
+    );
+    machines.refuse(
+        design,
+        "machineType",
+        message,
+        "choose another type, or other zones",
+    );
+    None
 }
 
-impl<'a> Machines<'a> {
-    pub(super) fn all_of(cluster: &'a KubeadmCluster) -> Vec<Self> {
-        let control_plane = Self {
-            name: CONTROL_PLANE,
-            field: "spec.controlPlane",
-            settings: &cluster.control_plane.machine,
+async fn image_for(
+    machines: &Machines<'_>,
+    aws: &Aws,
+    design: &mut Design<'_, Aws>,
+    info: &InstanceTypeInfo,
+) -> Result<Option<Image>> {
+    let runs = info
+        .processor_info()
+        .map_or(&[][..], |it| it.supported_architectures());
+    let settings = machines.settings;
+    let wanted = (settings.image.clone())
+        .unwrap_or_else(|| image::usual(runs.contains(&ArchitectureType::Arm64)));
+    let (MachineImage::Exact(name) | MachineImage::Newest(name)) = &wanted;
+    let is_alien = |its: &str| runs.iter().all(|it| it.as_str() != its);
+    let (field, message, remedy) =
+        match Image::resolve(aws, design.live, machines.name, &wanted).await? {
+            None => (
+                "image",
+                format!(
+                    "{} has no image {name} that machines can be made from",
+                    aws.region
+                ),
+                "check it, and that the image is shared with this account".to_owned(),
+            ),
+            Some(image) if image.architecture.as_deref().is_some_and(is_alien) => (
+                "image",
+                format!("{} does not run on {}", image.id, settings.machine_type),
+                "choose an image and a type of one architecture".to_owned(),
+            ),
+            Some(image) if image.size_gib > settings.boot_disk.size_gib => (
+                "bootDisk.size",
+                format!("{} does not fit on the boot disk", image.id),
+                format!("give the disk {} GiB or more", image.size_gib),
+            ),
+            Some(image) => return Ok(Some(image)),
         };
-        let pools = cluster.pools.iter().map(|it| Self {
-            name: &it.name,
-            field: &it.field,
-            settings: &it.machine,
-        });
-        [control_plane].into_iter().chain(pools).collect()
-    }
-
-    fn refuse(&self, design: &mut Design<'_, Aws>, field: &str, message: String, remedy: &str) {
-        let field = format!("{}.{field}", self.field);
-        design
-            .findings
-            .push(design.spec.error_at(&field, message, remedy));
-    }
-
-    /// Where the file leaves the zones open, machines go to those that have their type.
-    fn zones(
-        &self,
-        design: &mut Design<'_, Aws>,
-        zones: &[String],
-        existing: Option<&Existing>,
-        offering: &BTreeSet<String>,
-    ) -> Option<Vec<String>> {
-        let mut zones = zones.to_vec();
-        // A balancer reaches only the zones in which it has a subnet.
-        if let Some(existing) =
-            existing.filter(|_| self.name == CONTROL_PLANE || self.settings.public_address)
-        {
-            zones.retain(|it| existing.public.contains_key(it));
-        }
-        if zones.is_empty() {
-            let (message, remedy) = (
-                "no zone has both a private and a public subnet",
-                "name one of each in some zone",
-            );
-            design.findings.push(design.spec.error_at(
-                "spec.provider.ec2.subnets",
-                message,
-                remedy,
-            ));
-            return None;
-        }
-        let (having, lacking): (Vec<_>, Vec<_>) =
-            zones.into_iter().partition(|it| offering.contains(it));
-        if lacking.is_empty() || !having.is_empty() && design.spec.cluster.zones.is_empty() {
-            return Some(having);
-        }
-        let message = format!(
-            "there is no {} in {}",
-            self.settings.machine_type,
-            lacking.join(", ")
-        );
-        self.refuse(
-            design,
-            "machineType",
-            message,
-            "choose another type, or other zones",
-        );
-        None
-    }
-
-    async fn image(
-        &self,
-        aws: &Aws,
-        design: &mut Design<'_, Aws>,
-        info: &InstanceTypeInfo,
-    ) -> Result<Option<Image>> {
-        let runs = info
-            .processor_info()
-            .map_or(&[][..], |it| it.supported_architectures());
-        let settings = self.settings;
-        let wanted = (settings.image.clone())
-            .unwrap_or_else(|| image::usual(runs.contains(&ArchitectureType::Arm64)));
-        let (MachineImage::Exact(name) | MachineImage::Newest(name)) = &wanted;
-        let is_alien = |its: &str| runs.iter().all(|it| it.as_str() != its);
-        let (field, message, remedy) =
-            match Image::resolve(aws, design.live, self.name, &wanted).await? {
-                None => (
-                    "image",
-                    format!(
-                        "{} has no image {name} that machines can be made from",
-                        aws.region
-                    ),
-                    "check it, and that the image is shared with this account".to_owned(),
-                ),
-                Some(image) if image.architecture.as_deref().is_some_and(is_alien) => (
-                    "image",
-                    format!("{} does not run on {}", image.id, settings.machine_type),
-                    "choose an image and a type of one architecture".to_owned(),
-                ),
-                Some(image) if image.size_gib > settings.boot_disk.size_gib => (
-                    "bootDisk.size",
-                    format!("{} does not fit on the boot disk", image.id),
-                    format!("give the disk {} GiB or more", image.size_gib),
-                ),
-                Some(image) => return Ok(Some(image)),
-            };
-        self.refuse(design, field, message, &remedy);
-        Ok(None)
-    }
+    machines.refuse(design, field, message, &remedy);
+    Ok(None)
 }

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use clusterwright_engine::{Id, Result};
-use clusterwright_kubeadm::{CONTROL_PLANE, Design};
-use clusterwright_spec::{MachineImage, MachineSettings};
+use clusterwright_kubeadm::{Design, Machines, choose_zones};
+use clusterwright_spec::MachineImage;
 use futures::future::try_join_all;
 use google_cloud_compute_v1::model::{MachineType, machine_type};
 use serde_json::json;
@@ -15,8 +15,6 @@ use crate::machines::{Architecture, Image, Make};
 use crate::network::{Network, Subnet};
 use crate::pool::Group;
 use crate::project::{Absence, BucketPolicy, call, leaf, request, text};
-
-const MOST_ZONES: usize = 3;
 
 /// The series on Arm, for types that do not state their architecture.
 const ARM_SERIES: [&str; 4] = ["a4x", "c4a", "n4a", "t2a"];
@@ -32,13 +30,6 @@ pub(super) struct Survey {
 pub(super) struct Placement {
     pub(super) zones: Vec<String>,
     pub(super) make: Make,
-}
-
-/// A pool, or the control plane.
-struct Machines<'a> {
-    name: &'a str,
-    field: &'a str,
-    settings: &'a MachineSettings,
 }
 
 /// By name and zone, the machine types that exist.
@@ -63,16 +54,7 @@ impl Survey {
         let Some(of_region) = zones_of_region(gce, design).await? else {
             return Ok(None);
         };
-        let mut all = vec![Machines {
-            name: CONTROL_PLANE,
-            field: "spec.controlPlane",
-            settings: &cluster.control_plane.machine,
-        }];
-        all.extend(cluster.pools.iter().map(|it| Machines {
-            name: &it.name,
-            field: &it.field,
-            settings: &it.machine,
-        }));
+        let all = Machines::all_of(cluster);
         let types = BTreeSet::from_iter(all.iter().map(|it| it.settings.machine_type.as_str()));
         let mut zones = match &cluster.zones[..] {
             [] => kept::zones(gce, design),
@@ -85,14 +67,15 @@ impl Survey {
         )
         .await?;
         if zones.is_empty() {
-            zones = choose(of_region, &types, &offers);
+            let offered = |zone: &String| offers.keys().filter(|(_, it)| it == zone).count();
+            zones = choose_zones(of_region, |zone| types.len() - offered(zone));
         }
         design.pins.insert(kept::ZONES_PIN.to_owned(), json!(zones));
 
         let mut placements = BTreeMap::new();
         for machines in &all {
-            if let Some((zones, machine_type)) = machines.zones(design, &zones, &offers)
-                && let Some(make) = machines.make(gce, design, machine_type).await?
+            if let Some((zones, machine_type)) = zones_for(machines, design, &zones, &offers)
+                && let Some(make) = make_of(machines, gce, design, machine_type).await?
             {
                 placements.insert(machines.name.to_owned(), Placement { zones, make });
             }
@@ -148,107 +131,82 @@ async fn offers(gce: &Gce, types: &BTreeSet<&str>, zones: &[String]) -> Result<O
     Ok(try_join_all(reads).await?.into_iter().flatten().collect())
 }
 
-/// The zones that have every type or, if there is none, the most of them.
-fn choose(mut zones: Vec<String>, types: &BTreeSet<&str>, offers: &Offers) -> Vec<String> {
-    let missing = |zone: &String| types.len() - offers.keys().filter(|(_, it)| it == zone).count();
-    if zones.iter().any(|it| missing(it) == 0) {
-        zones.retain(|it| missing(it) == 0);
+/// Where the file leaves the zones open, new machines go to those that have their type.
+fn zones_for<'a>(
+    machines: &Machines<'_>,
+    design: &mut Design<'_, Gce>,
+    zones: &[String],
+    offers: &'a Offers,
+) -> Option<(Vec<String>, &'a MachineType)> {
+    let name = &machines.settings.machine_type;
+    let offer = |zone: &String| offers.get(&(name.clone(), zone.clone()));
+    let mut zones = zones.to_vec();
+    if design.spec.cluster.zones.is_empty() {
+        match design.live.get::<Group>(machines.name) {
+            Some(group) => zones = group.zones().into_iter().collect(),
+            None if zones.iter().any(|it| offer(it).is_some()) => {
+                zones.retain(|it| offer(it).is_some())
+            }
+            None => {}
+        }
     }
-    zones.sort_by_key(missing);
-    zones.truncate(MOST_ZONES);
-    zones
+    let lacking = Vec::from_iter(zones.iter().filter(|it| offer(it).is_none()).cloned());
+    if let Some(machine_type) = zones.first().and_then(offer).filter(|_| lacking.is_empty()) {
+        return Some((zones, machine_type));
+    }
+    let message = format!("there is no machine type {name} in {}", lacking.join(", "));
+    let remedy = format!(
+        "choose one from `gcloud compute machine-types list --zones {}`",
+        zones.join(",")
+    );
+    machines.refuse(design, "machineType", message, &remedy);
+    None
 }
 
-impl Machines<'_> {
-    fn refuse<T>(
-        &self,
-        design: &mut Design<'_, Gce>,
-        field: &str,
-        message: String,
-        remedy: String,
-    ) -> Option<T> {
-        let field = format!("{}.{field}", self.field);
-        design
-            .findings
-            .push(design.spec.error_at(&field, message, remedy));
+async fn make_of(
+    machines: &Machines<'_>,
+    gce: &Gce,
+    design: &mut Design<'_, Gce>,
+    machine_type: &MachineType,
+) -> Result<Option<Make>> {
+    let (settings, architecture) = (machines.settings, architecture_of(machine_type));
+    let wanted = (settings.image.clone()).unwrap_or_else(|| architecture.usual_image());
+    let in_use =
+        kept::image(gce, design.live, machines.name).filter(|_| !gce.context.wishes.update_images);
+    let (MachineImage::Exact(link) | MachineImage::Newest(link)) = &wanted;
+    let (field, message, remedy) = match Image::resolve(gce, &wanted, in_use).await? {
         None
-    }
-
-    /// Where the file leaves the zones open, new machines go to those that have their type.
-    fn zones<'a>(
-        &self,
-        design: &mut Design<'_, Gce>,
-        zones: &[String],
-        offers: &'a Offers,
-    ) -> Option<(Vec<String>, &'a MachineType)> {
-        let name = &self.settings.machine_type;
-        let offer = |zone: &String| offers.get(&(name.clone(), zone.clone()));
-        let mut zones = zones.to_vec();
-        if design.spec.cluster.zones.is_empty() {
-            match design.live.get::<Group>(self.name) {
-                Some(group) => zones = group.zones().into_iter().collect(),
-                None if zones.iter().any(|it| offer(it).is_some()) => {
-                    zones.retain(|it| offer(it).is_some())
-                }
-                None => {}
-            }
+        | Some(Image {
+            is_usable: false, ..
+        }) => (
+            "image",
+            format!("there is no image {link} that machines can be made from"),
+            "choose one from `gcloud compute images list`".to_owned(),
+        ),
+        Some(image) if image.architecture.is_some_and(|it| it != architecture) => (
+            "image",
+            format!(
+                "{} does not run on {}",
+                leaf(&image.link),
+                settings.machine_type
+            ),
+            format!("choose an image for {}", architecture.name()),
+        ),
+        Some(image) if image.size_gib > settings.boot_disk.size_gib.into() => (
+            "bootDisk.size",
+            format!("{} does not fit on the boot disk", leaf(&image.link)),
+            format!("give the disk {} GiB or more", image.size_gib),
+        ),
+        Some(image) => {
+            return Ok(Some(Make {
+                settings: settings.clone(),
+                image,
+                has_accelerators: !machine_type.accelerators.is_empty(),
+            }));
         }
-        let lacking = Vec::from_iter(zones.iter().filter(|it| offer(it).is_none()).cloned());
-        if let Some(machine_type) = zones.first().and_then(offer).filter(|_| lacking.is_empty()) {
-            return Some((zones, machine_type));
-        }
-        let message = format!("there is no machine type {name} in {}", lacking.join(", "));
-        let remedy = format!(
-            "choose one from `gcloud compute machine-types list --zones {}`",
-            zones.join(",")
-        );
-        self.refuse(design, "machineType", message, remedy)
-    }
-
-    async fn make(
-        &self,
-        gce: &Gce,
-        design: &mut Design<'_, Gce>,
-        machine_type: &MachineType,
-    ) -> Result<Option<Make>> {
-        let (settings, architecture) = (self.settings, architecture_of(machine_type));
-        let wanted = (settings.image.clone()).unwrap_or_else(|| architecture.usual_image());
-        let in_use =
-            kept::image(gce, design.live, self.name).filter(|_| !gce.context.wishes.update_images);
-        let (MachineImage::Exact(link) | MachineImage::Newest(link)) = &wanted;
-        let (field, message, remedy) = match Image::resolve(gce, &wanted, in_use).await? {
-            None
-            | Some(Image {
-                is_usable: false, ..
-            }) => (
-                "image",
-                format!("there is no image {link} that machines can be made from"),
-                "choose one from `gcloud compute images list`".to_owned(),
-            ),
-            Some(image) if image.architecture.is_some_and(|it| it != architecture) => (
-                "image",
-                format!(
-                    "{} does not run on {}",
-                    leaf(&image.link),
-                    settings.machine_type
-                ),
-                format!("choose an image for {}", architecture.name()),
-            ),
-            Some(image) if image.size_gib > settings.boot_disk.size_gib.into() => (
-                "bootDisk.size",
-                format!("{} does not fit on the boot disk", leaf(&image.link)),
-                format!("give the disk {} GiB or more", image.size_gib),
-            ),
-            Some(image) => {
-                return Ok(Some(Make {
-                    settings: settings.clone(),
-                    image,
-                    has_accelerators: !machine_type.accelerators.is_empty(),
-                }));
-            }
-        };
-        Ok(self.refuse(design, field, message, remedy))
-    }
+    };
+    machines.refuse(design, field, message, &remedy);
+    Ok(None)
 }
 
 fn architecture_of(machine_type: &MachineType) -> Architecture {

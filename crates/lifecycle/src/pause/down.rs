@@ -55,19 +55,13 @@ impl<P: Provider> Steward<P> {
                 })?;
         }
         let mut plan = self.document(&home, Scope::Cluster);
-        if paused
-            .as_ref()
-            .is_none_or(|it| matches!(it.phase, Phase::Quieting | Phase::Resuming))
-        {
-            let running = self
-                .autoscalers(&live)
-                .await?
-                .into_iter()
-                .filter(|(_, replicas)| *replicas > 0);
-            plan.changes.extend(running.map(|(name, replicas)| {
+        let autoscalers = self.autoscalers(&live, paused.as_ref()).await?.into_iter();
+        let running = autoscalers.filter(|(_, replicas)| *replicas > 0);
+        plan.changes.extend(
+            running.map(|(name, replicas)| {
                 scaling(Key::new(AUTOSCALER, name), "replicas", replicas, 0)
-            }));
-        }
+            }),
+        );
         for (key, size) in self
             .sizes(&live, paused.as_ref())
             .await?
@@ -147,16 +141,16 @@ impl<P: Provider> Steward<P> {
             autoscalers: BTreeMap::new(),
             groups: BTreeMap::new(),
         });
-        let must_quiet = matches!(paused.phase, Phase::Quieting | Phase::Resuming);
-        let mut running = BTreeMap::new();
-        if must_quiet {
-            let live = executor.supervise(self.provider.observe()).await?;
-            // Nothing is stopped for a pause that could not go on.
-            self.sizes(&live, Some(&paused)).await?;
-            running = executor.supervise(self.autoscalers(&live)).await??;
-            for (name, replicas) in running.iter().filter(|(_, it)| **it > 0) {
-                paused.autoscalers.entry(name.clone()).or_insert(*replicas);
-            }
+        let live = executor.supervise(self.provider.observe()).await?;
+        // Nothing is stopped for a pause that could not go on.
+        self.sizes(&live, Some(&paused)).await?;
+        let mut running = executor
+            .supervise(self.autoscalers(&live, Some(&paused)))
+            .await??;
+        for (name, replicas) in running.iter().filter(|(_, it)| **it > 0) {
+            paused.autoscalers.entry(name.clone()).or_insert(*replicas);
+        }
+        if paused.phase == Phase::Resuming {
             paused.phase = Phase::Quieting;
         }
         let revision = self.begin_with(review, &executor, record, &paused).await?;
@@ -223,8 +217,15 @@ impl<P: Provider> Steward<P> {
             .collect()
     }
 
-    /// By `namespace/name`, the replicas that each should have.
-    async fn autoscalers(&self, live: &Inventory<P::Cloud>) -> Result<BTreeMap<String, u32>> {
+    /// By `namespace/name`, the replicas that each should have. Once they have been stopped, the pause
+    /// itself may be why the API is away.
+    async fn autoscalers(
+        &self,
+        live: &Inventory<P::Cloud>,
+        paused: Option<&Paused>,
+    ) -> Result<BTreeMap<String, u32>> {
+        let were_stopped =
+            paused.is_some_and(|it| matches!(it.phase, Phase::Pausing | Phase::Paused));
         if P::control_plane_machines(live) == Some(0) {
             return Ok(BTreeMap::new());
         }
@@ -244,7 +245,7 @@ impl<P: Provider> Steward<P> {
                 .collect()),
             Err(error)
                 if error.fault == Fault::Unreachable
-                    && self.settings.budgets == Budgets::Override =>
+                    && (were_stopped || self.settings.budgets == Budgets::Override) =>
             {
                 Ok(BTreeMap::new())
             }

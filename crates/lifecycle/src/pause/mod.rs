@@ -26,17 +26,21 @@ const AUTOSCALER: &str = "autoscaler";
 /// How long an autoscaler's pods have to stop.
 const AUTOSCALER_PATIENCE: Duration = Duration::from_mins(2);
 
-pub(crate) fn ensure_awake(record: Option<&Record>) -> Result<()> {
+/// A resume may fail for a reason that only an apply can remove. So it gives a warning then.
+pub(crate) fn ensure_awake(record: Option<&Record>) -> Result<Option<String>> {
     let Some(Paused {
         phase, who, since, ..
     }) = Paused::read(record)?
     else {
-        return Ok(());
+        return Ok(None);
     };
     let state = match phase {
         Phase::Quieting | Phase::Pausing => "partly paused",
         Phase::Paused => "paused",
-        Phase::Resuming => "only partly resumed",
+        Phase::Resuming => {
+            let warning = "A resume is unfinished. Run `clusterwright resume` afterwards, to restore the saved sizes.";
+            return Ok(Some(warning.to_owned()));
+        }
     };
     Err(Error::invalid(format!(
         "the cluster is {state}, since {who} paused it at {since:.0}"
@@ -92,14 +96,18 @@ impl<P: Provider> Steward<P> {
             let scale = || async {
                 let (kubernetes, pace) = (step.cloud().kubernetes().await?, Pace::polling());
                 kubernetes.scale_autoscaler(&name, replicas).await?;
+                let is_running = |it: &(u32, u32)| *it != (0, 0);
                 while replicas == 0
-                    && pace.waited() < AUTOSCALER_PATIENCE
                     && kubernetes
                         .autoscalers()
                         .await?
                         .get(&name)
-                        .is_some_and(|it| it.1 > 0)
+                        .is_some_and(is_running)
                 {
+                    if pace.waited() >= AUTOSCALER_PATIENCE {
+                        return Err(Error::invalid("it keeps running, and would replace the machines")
+                            .remedy("Suspend whatever scales it up again, such as Argo CD or Flux, and run the command again."));
+                    }
                     pace.pause().await;
                 }
                 Ok(())

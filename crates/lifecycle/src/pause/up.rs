@@ -1,11 +1,13 @@
 //! Resuming: a control plane of our own, then the groups, the autoscalers and the platform.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use clusterwright_engine::{
-    Action, Change, Error, Event, Executor, Fault, FieldChange, Key, Record, Scope,
+    Action, Change, Error, Event, Executor, Fault, FieldChange, Inventory, Key, Pace, Record, Scope,
 };
-use clusterwright_nodes::Waypoint;
+use clusterwright_nodes::{NodeCloud, Waypoint};
+use clusterwright_rollout::Pod;
 
 use super::{AUTOSCALER, scaling};
 use crate::pins::{Installed, Paused, Phase, Pin};
@@ -14,6 +16,9 @@ use crate::status::recorded_input;
 use crate::steward::Steward;
 use crate::upgrade::Trip;
 use crate::{Failure, PlanDocument, Review};
+
+/// Kubernetes takes about a minute to collect the pods of a Node that has gone.
+const COLLECTION: Duration = Duration::from_mins(3);
 
 impl<P: Provider> Steward<P> {
     pub(crate) async fn plan_resume(&self) -> Result<Review, Failure> {
@@ -25,13 +30,30 @@ impl<P: Provider> Steward<P> {
                 ..Review::of(plan, home)
             });
         };
-        if P::control_plane_machines(&live).is_some() {
-            let status = FieldChange::new("status", "PAUSED", "ACTIVE");
-            plan.changes.push(Change::new(
-                Action::Update,
-                self.provider.cluster_key(),
-                vec![status],
-            ));
+        if let Some(waypoint) = self.own_control_plane(&live) {
+            let (record, key) = (home.record.clone()?, self.provider.cluster_key());
+            let input = recorded_input(&home.records, record.as_ref()).await?;
+            // The recorded file may hold edits that were never made, so all that it would do is shown.
+            let staged = self.at(Some(waypoint));
+            match Box::pin(staged.draft(
+                &input.spec,
+                std::slice::from_ref(&key),
+                &live,
+                record.as_ref(),
+            ))
+            .await
+            {
+                Ok(draft) => plan.changes.extend(draft.plan.changes().cloned()),
+                // The attempt is what lets an apply mend it.
+                Err(failure) => {
+                    let status = FieldChange::new("status", "PAUSED", "ACTIVE");
+                    plan.changes
+                        .push(Change::new(Action::Update, key, vec![status]));
+                    plan.warnings.push(format!(
+                        "The control plane is likely not to start: {failure}"
+                    ));
+                }
+            }
         }
         let sizes = BTreeMap::from_iter(self.provider.sizes(&live).await);
         for (key, size) in paused.groups {
@@ -88,22 +110,12 @@ impl<P: Provider> Steward<P> {
         paused.phase = Phase::Resuming;
         let revision = self.begin_with(review, &executor, record, &paused).await?;
         let (live, _) = executor.supervise(self.running()).await??;
-        if let Some(standing) = self.provider.standing(&live).filter(|it| !it.is_hosted) {
+        if let Some(waypoint) = self.own_control_plane(&live) {
             let input = recorded_input(&review.home.records, Some(record)).await?;
-            // Certificates may have come due meanwhile, and machines that are replaced for that lose nothing.
-            let approved = [Change {
-                destructive: true,
-                ..Change::new(Action::Update, self.provider.cluster_key(), Vec::new())
-            }];
             let trip = Trip {
                 spec: &input.spec,
                 records: &review.home.records,
-                approved: &approved,
-            };
-            let waypoint = Waypoint {
-                version: standing.version,
-                is_last: false,
-                is_upgrade: false,
+                approved: &review.plan.changes,
             };
             Box::pin(self.apply_part(
                 waypoint,
@@ -115,21 +127,20 @@ impl<P: Provider> Steward<P> {
         }
         let mut sizes = paused.groups.clone();
         sizes.retain(|key, _| live.contains(key));
-        self.resize_groups(
-            &executor,
-            &live,
-            sizes
-                .into_iter()
-                .map(|(key, size)| (key, Some(size)))
-                .collect(),
-        )
-        .await?;
-        self.scale_autoscalers(&executor, paused.autoscalers.into_iter().collect())
-            .await?;
-        // From here on `apply` works again, and it may be what mends a step that does not come back.
+        let sizes = sizes.into_iter().map(|(key, size)| (key, Some(size)));
+        let resized = self.resize_groups(&executor, &live, sizes.collect()).await;
+        // An autoscaler may make up for a group that fails.
+        let autoscalers = paused.autoscalers.into_iter().collect();
+        Failure::both(
+            resized,
+            self.scale_autoscalers(&executor, autoscalers).await,
+        )?;
         executor.lease.update(Paused::clear).await?;
         if has_platform {
-            let recovery = async { self.bare_site().await?.await_recovery(&executor).await };
+            let recovery = async {
+                self.await_stale_pods().await?;
+                self.bare_site().await?.await_recovery(&executor).await
+            };
             match executor.supervise(recovery).await? {
                 Err(error) if error.fault == Fault::Unreachable => {
                     self.settings.events.send(Event::Warning(format!(
@@ -144,5 +155,38 @@ impl<P: Provider> Steward<P> {
             }
         }
         Ok(revision)
+    }
+
+    /// The version at which a self-managed control plane starts again.
+    fn own_control_plane(&self, live: &Inventory<P::Cloud>) -> Option<Waypoint> {
+        let standing = self.provider.standing(live).filter(|it| !it.is_hosted)?;
+        Some(Waypoint {
+            version: standing.version,
+            is_last: false,
+            is_upgrade: false,
+        })
+    }
+
+    /// The pods of the old nodes count as Ready until Kubernetes collects them.
+    async fn await_stale_pods(&self) -> Result<(), Error> {
+        let (kubernetes, pace) = (self.provider.cloud().kubernetes().await?, Pace::polling());
+        while pace.waited() < COLLECTION {
+            let state = kubernetes.state().await?;
+            let is_stale = |pod: &&Pod| {
+                pod.ready
+                    && pod
+                        .node
+                        .as_ref()
+                        .is_some_and(|it| !state.nodes.contains_key(it))
+            };
+            let Some(pod) = state.pods.values().find(is_stale) else {
+                break;
+            };
+            let waiting =
+                format!("waiting for Kubernetes to notice that the node of {pod} has gone");
+            self.settings.events.send(Event::Waiting(waiting));
+            pace.pause().await;
+        }
+        Ok(())
     }
 }

@@ -194,7 +194,12 @@ fn skew(
     now: KubernetesVersion,
     destination: KubernetesVersion,
 ) -> Option<Finding> {
-    let version = cohort.version?;
+    let newest = cohort.newest.max(cohort.version)?;
+    let version = if newest > destination {
+        newest
+    } else {
+        cohort.version?
+    };
     let who = match cohort.pacing {
         Pacing::Foreign if cohort.key.kind == "nodes" => "nodes that others manage".to_owned(),
         Pacing::Fargate => "Fargate's pods".to_owned(),

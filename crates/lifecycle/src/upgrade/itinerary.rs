@@ -100,7 +100,7 @@ pub(crate) fn itinerary(
         .iter()
         .zip(&versions)
         .filter(|(it, _)| it.pacing == Pacing::Fargate);
-    if fargate.any(|(_, version)| *version != destination) {
+    if fargate.any(|(it, version)| *version != destination || it.newest > Some(destination)) {
         go(Work::Chore(Chore::Fargate), destination);
     }
     legs

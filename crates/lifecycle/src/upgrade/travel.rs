@@ -46,7 +46,9 @@ impl<P: Provider> Steward<P> {
             let is_under_way =
                 journey.standing.is_busy && leg.version == journey.standing.version.next();
             if leg.moves_control_plane() && !is_checked && !is_under_way {
-                executor.supervise(self.check_again(leg)).await??;
+                executor
+                    .supervise(self.check_again(trip.spec, leg))
+                    .await??;
             }
             is_checked = false;
             self.take(journey, leg, trip, executor).await?;
@@ -210,7 +212,7 @@ impl<P: Provider> Steward<P> {
         Ok(draft)
     }
 
-    async fn check_again(&self, leg: &Leg) -> Result<(), Failure> {
+    async fn check_again(&self, spec: &AnySpec, leg: &Leg) -> Result<(), Failure> {
         let pace = Pace::retrying();
         let is_waived = |concern: Concern| self.settings.wishes.waive.contains(concern.code());
         let mut findings = Vec::new();
@@ -229,13 +231,22 @@ impl<P: Provider> Steward<P> {
             )));
             pace.pause().await;
         }
-        match self.removed_apis(leg.version).await {
-            Ok(found) => findings.extend(found),
-            Err(error) => findings.push(Concern::NotChecked.error(
-                format!("the use of removed APIs was not checked, because {error}"),
-                "",
-            )),
-        }
+        let check = async {
+            let live = self.provider.observe().await;
+            let mut found = self
+                .provider
+                .findings(spec, &live, &[leg.version], &[])
+                .await?;
+            found.extend(self.removed_apis(leg.version).await?);
+            Result::<_>::Ok(found)
+        };
+        findings.extend(Box::pin(check).await.unwrap_or_else(|error| {
+            let message = format!(
+                "the checks for {} were not made, because {error}",
+                leg.version
+            );
+            vec![Concern::NotChecked.error(message, "")]
+        }));
         self.waive(&mut findings);
         ensure_unblocked(&findings)
     }

@@ -13,7 +13,9 @@ use clusterwright_k8s::parse_quantity;
 use serde_json::{Value, json};
 
 use self::owners::Owners;
-use crate::object::{DEFINITION, DIGEST_ANNOTATION, OWNER_LABEL, Object, items, text};
+use crate::object::{
+    DEFINITION, DIGEST_ANNOTATION, OWNER_LABEL, Object, items, pointer_step, text,
+};
 use crate::values::{HIDDEN, Values};
 
 /// How many fields of one object a plan lists.
@@ -26,22 +28,35 @@ pub(crate) struct Difference {
     note: Option<&'static str>,
     /// A field that another tool writes, and that tool.
     pub(crate) rival: Option<(String, String)>,
+    /// JSON pointers to the fields that are left to other tools.
+    yielded: Vec<String>,
 }
 
-struct Comparison {
+struct Comparison<'a> {
+    object: &'a Object,
+    yields_to: &'a [String],
+    /// The JSON pointer to the part of the manifest that is being compared.
+    pointer: String,
+    yielded: Vec<String>,
     is_last_applied: bool,
     fields: Vec<FieldChange>,
     rival: Option<(String, String)>,
 }
 
 /// `has_run` says that it is a Job which has finished as this manifest describes it.
-pub(crate) fn compare(object: &Object, live: Option<&Value>, has_run: bool) -> Option<Difference> {
+pub(crate) fn compare(
+    object: &Object,
+    live: Option<&Value>,
+    has_run: bool,
+    yields_to: &[String],
+) -> Option<Difference> {
     let difference = |action, note| {
         Some(Difference {
             action,
             fields: Vec::new(),
             note,
             rival: None,
+            yielded: Vec::new(),
         })
     };
     let runs_once = object.name.is("Job") || object.name.is("Pod");
@@ -58,15 +73,21 @@ pub(crate) fn compare(object: &Object, live: Option<&Value>, has_run: bool) -> O
         Some(live) => live,
     };
     let mut comparison = Comparison {
+        object,
+        yields_to,
+        pointer: String::new(),
+        yielded: Vec::new(),
         is_last_applied: live["metadata"]["annotations"][DIGEST_ANNOTATION] == object.digest(),
         fields: Vec::new(),
         rival: None,
     };
-    comparison.walk("", &object.beside(Some(live)), live, &Owners::of(live));
+    comparison.walk("", &object.manifest, live, &Owners::of(live));
     let Comparison {
         is_last_applied,
         fields,
         rival,
+        yielded,
+        ..
     } = comparison;
     let has_failed = runs_once && crate::health::has_failed(live);
     let (action, note) = match (is_last_applied, fields.is_empty()) {
@@ -89,15 +110,34 @@ pub(crate) fn compare(object: &Object, live: Option<&Value>, has_run: bool) -> O
         fields,
         note,
         rival,
+        yielded,
     })
 }
 
-impl Comparison {
+impl Comparison<'_> {
+    fn within(&mut self, step: &str, compare: impl FnOnce(&mut Self)) {
+        let length = self.pointer.len();
+        self.pointer += &pointer_step(step);
+        compare(self);
+        self.pointer.truncate(length);
+    }
+
+    /// The digest does not cover what a chart makes up.
+    fn is_as_applied(&self, owners: &Owners<'_>) -> bool {
+        let is_here = |it: &String| {
+            it.strip_prefix(&self.pointer)
+                .is_some_and(|it| it.is_empty() || it.starts_with('/'))
+        };
+        self.is_last_applied && owners.include_us() && !self.object.volatile.iter().any(is_here)
+    }
+
     fn walk(&mut self, path: &str, wanted: &Value, live: &Value, owners: &Owners<'_>) {
         match wanted {
             Value::Object(fields) if live.is_object() || live.is_null() && !fields.is_empty() => {
                 for (key, value) in fields {
-                    self.walk(&join(path, key), value, &live[key], &owners.of_field(key));
+                    self.within(key, |it| {
+                        it.walk(&join(path, key), value, &live[key], &owners.of_field(key))
+                    });
                 }
                 for key in owners.our_fields().filter(|it| !fields.contains_key(*it)) {
                     self.drop_field(&join(path, key), key, &live[key], &owners.of_field(key));
@@ -108,7 +148,13 @@ impl Comparison {
             }
             Value::Array(wanted)
                 if owners.is_set() && wanted.iter().all(|it| items(live).contains(it)) => {}
-            _ if is_within(wanted, live) || self.is_last_applied && owners.include_us() => {}
+            _ if is_within(wanted, live) || self.is_as_applied(owners) => {}
+            _ if owners
+                .rival()
+                .is_some_and(|rival| self.yields_to.iter().any(|it| it == rival)) =>
+            {
+                self.yielded.push(self.pointer.clone())
+            }
             _ => {
                 let rival = owners
                     .rival()
@@ -125,9 +171,11 @@ impl Comparison {
     /// A list such as `containers`, whose items are told apart by some of their fields.
     fn walk_items(&mut self, path: &str, wanted: &[Value], live: &[Value], owners: &Owners<'_>) {
         let name = |item: &Value| format!("{path}[{}]", owners.label_of(item));
-        for item in wanted {
+        for (index, item) in wanted.iter().enumerate() {
             match live.iter().find(|it| owners.is_same_item(item, it)) {
-                Some(found) => self.walk(&name(item), item, found, &owners.of_item(found)),
+                Some(found) => self.within(&index.to_string(), |it| {
+                    it.walk(&name(item), item, found, &owners.of_item(found))
+                }),
                 None => self.fields.push(FieldChange::new(name(item), (), item)),
             }
         }
@@ -155,6 +203,14 @@ impl Comparison {
 }
 
 impl Difference {
+    pub(crate) fn leave_out_yielded(&self, manifest: &mut Value) {
+        for (parent, step) in self.yielded.iter().filter_map(|it| it.rsplit_once('/')) {
+            if let Some(Value::Object(fields)) = manifest.pointer_mut(parent) {
+                fields.retain(|key, _| pointer_step(key)[1..] != *step);
+            }
+        }
+    }
+
     /// As a plan shows it, with no secret.
     pub(crate) fn to_change(&self, object: &Object, step: &str, values: &Values) -> Change {
         let is_secret = object.name.is("Secret");

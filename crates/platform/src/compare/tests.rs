@@ -44,7 +44,7 @@ fn live() -> Value {
 }
 
 fn lines(object: &Object, live: &Value, values: &Values) -> Vec<String> {
-    let change = compare(object, Some(live), false)
+    let change = compare(object, Some(live), false, &[])
         .unwrap()
         .to_change(object, "apps", values);
     change
@@ -56,7 +56,7 @@ fn lines(object: &Object, live: &Value, values: &Values) -> Vec<String> {
 
 #[test]
 fn defaults_other_spellings_and_others_additions_are_no_difference() {
-    assert!(compare(&deployment(web()), Some(&live()), false).is_none());
+    assert!(compare(&deployment(web()), Some(&live()), false, &[]).is_none());
 }
 
 #[test]
@@ -94,7 +94,7 @@ fn a_field_that_changed_hands_is_drift_unless_a_tool_has_it() {
             ["spec.replicas: 5 2"]
         );
         assert_eq!(
-            compare(&wanted, Some(&live), false)
+            compare(&wanted, Some(&live), false, &[])
                 .unwrap()
                 .rival
                 .is_some(),
@@ -116,11 +116,9 @@ fn neither_the_old_nor_the_new_value_of_a_secret_is_shown() {
         &Values::default(),
     );
     assert_eq!(found, [r#"data.pin: "(secret)" "(new secret)""#]);
-    let created = compare(&secret("2222"), None, false).unwrap().to_change(
-        &secret("2222"),
-        "apps",
-        &Values::default(),
-    );
+    let created = compare(&secret("2222"), None, false, &[])
+        .unwrap()
+        .to_change(&secret("2222"), "apps", &Values::default());
     assert_eq!(created.fields[1].after["data"], json!({"pin": HIDDEN}));
 
     let mut values = Values::default();

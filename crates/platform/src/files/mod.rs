@@ -109,7 +109,8 @@ impl StepFiles {
         problems.extend(
             manifests
                 .iter()
-                .filter_map(|it| render::parse(it, Some(&rehearsal)).err()),
+                .filter_map(|it| render::parse(it, Some(&rehearsal)).err())
+                .map(|it| *it),
         );
         problems.extend(
             charts

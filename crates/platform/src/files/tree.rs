@@ -98,7 +98,7 @@ pub(super) async fn read(
             fingerprint.add(&source.text);
             manifests.extend(
                 Manifest::parse(source)
-                    .map_err(|it| problems.push(it))
+                    .map_err(|it| problems.push(*it))
                     .unwrap_or_default(),
             );
         }

@@ -8,7 +8,8 @@ use clusterwright_engine::Result;
 use clusterwright_k8s::{Kubernetes, ServedKind};
 use serde_json::Value;
 
-use self::pods::{Ailment, Pods};
+use self::pods::Ailment;
+pub(crate) use self::pods::Pods;
 pub(crate) use self::verdict::{Verdict, has_failed};
 pub(crate) use self::vigil::{Patience, Vigil};
 use crate::object::Name;

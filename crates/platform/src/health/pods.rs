@@ -12,7 +12,7 @@ const LOG_LINES: u8 = 20;
 const LOOP: u64 = 2;
 
 #[derive(Default)]
-pub(super) struct Pods {
+pub(crate) struct Pods {
     /// Those of its present template. A fault in the others is what the run may be mending.
     pub(super) current: Vec<Value>,
     pub(super) outdated: Vec<Value>,
@@ -37,7 +37,7 @@ pub(super) struct Ailment {
 }
 
 impl Pods {
-    pub(super) fn are_had_by(name: &Name) -> bool {
+    pub(crate) fn are_had_by(name: &Name) -> bool {
         matches!(
             name.built_in_kind(),
             Some("Deployment" | "StatefulSet" | "DaemonSet" | "Job" | "Pod")

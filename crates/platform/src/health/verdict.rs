@@ -7,6 +7,12 @@ use crate::object::{DEFINITION, Name, items, text};
 /// On an object that its step is not to wait for.
 const WAIT_ANNOTATION: &str = "clusterwright.io/wait";
 
+const UNREADY: [(&str, &str); 3] = [
+    ("Ready", "False"),
+    ("Ready", "Unknown"),
+    ("Available", "False"),
+];
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Verdict {
     Working,
@@ -127,7 +133,9 @@ pub(super) fn verdict(name: &Name, live: &Value) -> Verdict {
         ),
         _ => match (
             condition(live, "Stalled", "True"),
-            condition(live, "Ready", "False").or(condition(live, "Ready", "Unknown")),
+            UNREADY
+                .iter()
+                .find_map(|(sort, status)| condition(live, sort, status)),
         ) {
             (Some(stalled), _) => failure(stalled),
             (None, Some(unready)) => {

@@ -19,6 +19,8 @@ const USUAL_PATIENCE: Duration = Duration::from_secs(30);
 const ROOM_PATIENCE: Duration = Duration::from_mins(1);
 /// How long pods must stay up. One without a readiness probe is ready until it crashes.
 const CALM: Duration = Duration::from_secs(5);
+/// How long a custom object's controller has to give it a status. Many kinds never get one.
+const FIRST_WORD: Duration = Duration::from_secs(10);
 const CALM_AFTER_A_CRASH: Duration = Duration::from_secs(15);
 
 /// How long a pod may be in trouble.
@@ -122,9 +124,22 @@ impl Watch {
         patience: Patience,
     ) -> Result<Option<String>> {
         let Some((_, live)) = kinds.find(name).await? else {
-            // One may remove itself as it finishes.
-            return Ok((!name.is("Job")).then(|| format!("{name} is missing")));
+            return match (name.is("Job"), self.is_unproven) {
+                (true, true) => Err(failure(format!(
+                    "{name} was deleted before it was seen to finish"
+                ))),
+                (true, false) => Ok(None),
+                (false, _) => Ok(Some(format!("{name} is missing"))),
+            };
         };
+        let is_silent =
+            name.built_in_kind().is_none() && live["status"].is_null() && is_awaited(&live);
+        if self.is_unproven
+            && is_silent
+            && Instant::now() < *self.calm_at.get_or_insert(Instant::now() + FIRST_WORD)
+        {
+            return Ok(Some(format!("{name} has no status yet")));
+        }
         let verdict = by_status(kubernetes, name, &live).await?;
         self.is_unproven |= verdict != Verdict::Working;
         let stays_up = Pods::are_had_by(name) && !name.is("Job") && is_awaited(&live);
@@ -132,7 +147,7 @@ impl Watch {
             return Ok(None);
         }
         let pods = Pods::of(kubernetes, name, &live).await?;
-        if stays_up && !name.is("Pod") && self.restart_stuck(&pods, kubernetes).await? {
+        if stays_up && !name.is("Pod") && self.restart_stuck(&live, &pods, kubernetes).await? {
             return Ok(Some(format!("{name} has had its stuck pods restarted")));
         }
         let has_failed = matches!(verdict, Verdict::Failed(_));
@@ -192,7 +207,19 @@ impl Watch {
 
     /// Pods that were stuck before this run would sit out minutes of back-off, although the run may have
     /// mended their settings. A StatefulSet never replaces a stuck pod of an earlier template at all.
-    async fn restart_stuck(&mut self, pods: &Pods, kubernetes: &Kubernetes) -> Result<bool> {
+    async fn restart_stuck(
+        &mut self,
+        live: &Value,
+        pods: &Pods,
+        kubernetes: &Kubernetes,
+    ) -> Result<bool> {
+        // A new pod would have a template that its owner may be holding back.
+        let strategy = &live["spec"]["updateStrategy"];
+        let may_update = strategy["type"] != "OnDelete"
+            && strategy["rollingUpdate"]["partition"]
+                .as_u64()
+                .unwrap_or_default()
+                == 0;
         let is_first_sight = !self.has_been_seen;
         self.has_been_seen |= !pods.current.is_empty();
         let is_stuck = |pod: &Value, most: Sort| {
@@ -205,7 +232,7 @@ impl Watch {
         let blocking = pods
             .outdated
             .iter()
-            .filter(|it| is_stuck(it, Sort::Unschedulable));
+            .filter(|it| may_update && is_stuck(it, Sort::Unschedulable));
         let stuck = Vec::from_iter(backing_off.chain(blocking));
         for pod in &stuck {
             let namespace = pod["metadata"]["namespace"].as_str();

@@ -18,7 +18,7 @@ use crate::files::StepFiles;
 use crate::health::Patience;
 use crate::plan::UNFORESEEN;
 use crate::site::{Request, Site, Walk};
-use crate::stored::{self, Archive};
+use crate::stored::{Archive, Ledger};
 
 /// How long an API that has just been made, or changed, may fail to answer.
 const API_PATIENCE: Duration = Duration::from_mins(2);
@@ -129,7 +129,7 @@ impl Site {
             installation.await_outputs().await?;
         }
         if request.files.is_none() && installation.walk.ledger.retired.is_empty() {
-            return Ok(patiently(|| stored::erase(kubernetes)).await?);
+            return Ok(patiently(|| Ledger::erase(kubernetes)).await?);
         }
         Ok(installation.save().await?)
     }
@@ -177,7 +177,7 @@ impl<C: Send + Sync + 'static> Installation<'_, C> {
             return Err(Obstacle::File(error.into()));
         }
         let walk = &self.walk;
-        let sightings = patiently(|| walk.sight(&rendered.objects)).await?;
+        let sightings = patiently(|| walk.sight(&rendered.objects, &files.step.yields_to)).await?;
         let mut changes = Vec::new();
         for sighting in &sightings {
             sighting.ensure_uncontested()?;
@@ -189,10 +189,12 @@ impl<C: Send + Sync + 'static> Installation<'_, C> {
             );
         }
         self.approved.ensure_covers(Some(&key), &changes)?;
-        let lasting = sightings.iter().filter(|it| it.object.hook.is_none());
-        let applied = lasting.map(|it| (it.object, it.object.beside(it.live.as_ref())));
-        archive.add(name, applied.collect(), &walk.keys, &walk.values);
-
+        archive.add(
+            &files.step,
+            rendered.lasting().collect(),
+            &walk.keys,
+            &walk.values,
+        );
         let earlier = walk.ledger.steps.iter().find(|it| it.name == *name);
         let (is_new, is_unfinished) =
             earlier.map_or((true, true), |it| (it.objects.is_none(), it.is_unfinished));

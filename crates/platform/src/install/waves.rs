@@ -7,7 +7,7 @@ use clusterwright_engine::{Action, Error, Fault, Pace, Result, Step};
 use clusterwright_spec::PlatformStep;
 
 use super::{API_PATIENCE, may_pass, patiently};
-use crate::health::{Patience, Vigil};
+use crate::health::{Patience, Pods, Vigil};
 use crate::object::{Name, Wave};
 use crate::render::Rendered;
 use crate::site::{Sighting, Walk};
@@ -42,7 +42,7 @@ pub(super) async fn carry_out<C: Send + Sync>(
     let work = async {
         for (wave, members) in waves {
             progress.write(&members).await?;
-            if !matches!(wave, Wave::Settings | Wave::Rest) {
+            if !matches!(wave, Wave::Accounts | Wave::Settings | Wave::Rest) {
                 let awaited = Vec::from_iter(members.iter().map(|it| &it.object.name));
                 progress
                     .await_until(|vigil| !awaited.iter().any(|it| vigil.is_watching(it)))
@@ -82,9 +82,11 @@ pub(crate) async fn await_objects<C: Send + Sync>(
     timeout: Duration,
 ) -> Result<()> {
     let mut progress = Progress::new(walk, step, Patience::new(Some(timeout / 2), true), timeout)?;
-    names
-        .into_iter()
-        .for_each(|it| progress.vigil.watch(it, false));
+    names.into_iter().for_each(|it| {
+        progress
+            .vigil
+            .watch(it, Pods::are_had_by(it) && !it.is("Job"))
+    });
     progress
         .await_until(|_| false)
         .await
@@ -267,8 +269,10 @@ async fn write(
             }
         }
     }
-    collection
-        .apply(&object.marked(live.as_ref(), &walk.ledger.name))
-        .await
-        .map(drop)
+    let mut manifest = object.marked(live.as_ref(), &walk.ledger.name);
+    difference
+        .iter()
+        .filter(|_| is_update)
+        .for_each(|it| it.leave_out_yielded(&mut manifest));
+    collection.apply(&manifest).await.map(drop)
 }

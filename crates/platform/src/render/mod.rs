@@ -1,5 +1,6 @@
 //! From a step's files and the cluster's values to its objects.
 
+mod made_up;
 mod release;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -26,6 +27,7 @@ pub(crate) struct Rendered {
     pub(crate) namespaces: BTreeSet<String>,
     /// The kinds that neither the cluster nor a definition so far has.
     pub(crate) strange_kinds: BTreeSet<String>,
+    pub(crate) warnings: Vec<String>,
 }
 
 impl Rendered {
@@ -59,8 +61,21 @@ impl Walk<'_> {
             let namespace = namespace.map_or("default", String::as_str);
             let release = self.release(platform, &step.name, chart, namespace).await?;
             rendered.releases.insert(release.name, release.digest);
+            let first = rendered.objects.len();
             self.place(release.objects, Some(namespace), &mut rendered)
                 .await?;
+            let objects = &mut rendered.objects[first..];
+            self.keep_made_up(objects, release.is_upgrade).await?;
+            let holder = objects
+                .iter()
+                .find(|it| it.name.is("Secret") && !it.volatile.is_empty());
+            rendered.warnings.extend(holder.filter(|_| release.is_upgrade).map(|it| {
+                format!(
+                    "The chart {} makes up a value of {} each time, so that keeps its live value. \
+                     If it should follow an edit, as a password's hash should, remove it from the Secret.",
+                    chart.chart.name, it.name
+                )
+            }));
         }
         for secret in rendered.objects.iter().filter(|it| it.name.is("Secret")) {
             self.values.conceal_data(&secret.manifest);
@@ -150,17 +165,15 @@ impl Walk<'_> {
 pub(crate) fn parse(
     manifest: &Manifest,
     resolver: Option<&dyn Resolver>,
-) -> Result<Value, Diagnostic> {
+) -> Result<Value, Box<Diagnostic>> {
     let mut json = manifest.to_json(resolver)?;
     for field in ["apiVersion", "kind", "metadata.name"] {
         let value = json.pointer(&format!("/{}", field.replace('.', "/")));
         if value.is_none_or(|it| text(it).is_empty()) {
             let remedy = "a Kubernetes object needs `apiVersion`, `kind` and `metadata.name`, in this letter case";
-            return Err(manifest.error_at(
-                field,
-                format!("this document has no `{field}`"),
-                remedy,
-            ));
+            return Err(manifest
+                .error_at(field, format!("this document has no `{field}`"), remedy)
+                .into());
         }
     }
     normalise(&mut json);
@@ -170,11 +183,13 @@ pub(crate) fn parse(
             .is_some_and(|it| !it.is_object())
         {
             let field = format!("metadata.{field}");
-            return Err(manifest.error_at(
-                &field,
-                format!("`{field}` is not a map"),
-                "write `key: value` lines below it",
-            ));
+            return Err(manifest
+                .error_at(
+                    &field,
+                    format!("`{field}` is not a map"),
+                    "write `key: value` lines below it",
+                )
+                .into());
         }
     }
     // Each becomes a part of a URL.
@@ -182,11 +197,13 @@ pub(crate) fn parse(
     let is_unsafe = |it: &str| it.contains(['/', '%', '?', '#']) || matches!(it, "." | "..");
     if is_unsafe(&name.name) || name.namespace.as_deref().is_some_and(is_unsafe) {
         let remedy = "use lower-case letters, digits, `-` and `.`";
-        return Err(manifest.error_at(
-            "metadata.name",
-            "Kubernetes takes no such name or namespace",
-            remedy,
-        ));
+        return Err(manifest
+            .error_at(
+                "metadata.name",
+                "Kubernetes takes no such name or namespace",
+                remedy,
+            )
+            .into());
     }
     Ok(json)
 }

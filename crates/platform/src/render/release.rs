@@ -1,19 +1,22 @@
 //! A chart's objects, with its hooks and the values that it makes up.
 
 use std::collections::BTreeSet;
+use std::time::{Duration, SystemTime};
 
 use clusterwright_nodes::Obstacle;
-use clusterwright_spec::{Diagnostics, Manifest, Platform, Source};
+use clusterwright_spec::{Diagnostic, Manifest, Platform, Source};
 use serde_json::Value;
 
 use crate::files::{ChartFiles, Release};
-use crate::object::{Hook, Object, text};
+use crate::object::{Hook, Object, pointer_step, text};
 use crate::site::Walk;
 
 pub(super) struct RenderedRelease {
     pub(super) name: String,
     pub(super) digest: String,
     pub(super) objects: Vec<Object>,
+    /// Whether it differs from the release that is installed.
+    pub(super) is_upgrade: bool,
 }
 
 type Mistake = (String, String);
@@ -27,59 +30,81 @@ impl Walk<'_> {
         namespace: &str,
     ) -> Result<RenderedRelease, Obstacle> {
         let values = files.values(&self.values).map_err(Obstacle::File)?;
-        let kubernetes = self
-            .values
-            .get("cluster.version")
-            .unwrap_or_default()
-            .to_owned();
-        let mut objects = loop {
-            let capabilities = self
-                .kinds
-                .capabilities(&self.ledger.definitions_after(step))
-                .await?;
+        // Charts make images' tags of it, and those have three numbers.
+        let kubernetes = format!(
+            "{}.0",
+            self.values.get("cluster.version").unwrap_or_default()
+        );
+        let name = format!("{namespace}/{}", files.chart.name);
+        let last = self.ledger.releases.get(&name).cloned();
+        let (objects, digest) = loop {
+            let later = self.ledger.definitions_after(step);
             let release = Release {
                 namespace,
                 kubernetes: &kubernetes,
-                capabilities: &capabilities,
+                capabilities: &self.kinds.capabilities(&later).await?,
                 values: &values,
             };
-            let objects = render_twice(files, &release)
-                .await
-                .map_err(|(message, remedy)| {
-                    let error =
-                        platform.error_at(&files.chart.field, self.values.redact(&message), remedy);
-                    Obstacle::File(Diagnostics::from(error))
-                })?;
+            let rendering = self.render_steadily(files, &release, last.as_ref()).await;
+            let (objects, digest) = rendering.map_err(|(message, remedy)| {
+                Obstacle::File(
+                    platform
+                        .error_at(&files.chart.field, self.values.redact(&message), remedy)
+                        .into(),
+                )
+            })?;
             // A chart may have more to give once its own kinds exist.
             if !self.learn_definitions(&objects) {
-                break objects;
+                break (objects, digest);
             }
         };
-        let name = format!("{namespace}/{}", files.chart.name);
-        let lasting = objects.iter().filter(|it| events(it).is_empty());
-        let digest = self
-            .keys
-            .salted(&String::from_iter(lasting.map(Object::digest)));
-        let occasion = match self.ledger.releases.get(&name) {
-            None => Some("install"),
-            Some(last) => (*last != digest).then_some("upgrade"),
+        let is_upgrade = last.as_ref().is_some_and(|it| *it != digest);
+        let occasion = if is_upgrade {
+            Some("upgrade")
+        } else {
+            last.is_none().then_some("install")
         };
-        objects = objects
-            .into_iter()
-            .flat_map(|it| with_hooks(it, occasion))
-            .collect();
+        let objects = objects.into_iter().flat_map(|it| with_hooks(it, occasion));
         Ok(RenderedRelease {
+            objects: objects.collect(),
             name,
             digest,
-            objects,
+            is_upgrade,
         })
+    }
+
+    /// Gives the objects and their digest. A rendering that gives the `last` digest has made nothing up.
+    async fn render_steadily(
+        &self,
+        files: &ChartFiles,
+        release: &Release<'_>,
+        last: Option<&String>,
+    ) -> Result<(Vec<Object>, String), Mistake> {
+        let digest = |objects: &[Object]| {
+            let lasting = objects.iter().filter(|it| events(it).is_empty());
+            let digests = String::from_iter(lasting.map(Object::digest));
+            self.keys.salted(&format!("{digests}{}", release.values))
+        };
+        let mut objects = render(files, release).await?;
+        if last != Some(&digest(&objects)) {
+            next_second().await;
+            note_made_up(&mut objects, &render(files, release).await?)?;
+        }
+        let digest = digest(&objects);
+        Ok((objects, digest))
     }
 }
 
+/// Helm reads the machine's own clock, and a chart may write the time.
+async fn next_second() {
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    let rest = Duration::from_secs(now.as_secs() + 1).saturating_sub(now);
+    _ = tokio::task::spawn_blocking(move || std::thread::sleep(rest)).await;
+}
+
 /// What differs between two renderings is made up, as passwords and certificates often are.
-async fn render_twice(files: &ChartFiles, release: &Release<'_>) -> Result<Vec<Object>, Mistake> {
-    let (mut objects, again) = futures::try_join!(render(files, release), render(files, release))?;
-    for (object, again) in objects.iter_mut().zip(&again) {
+fn note_made_up(objects: &mut [Object], again: &[Object]) -> Result<(), Mistake> {
+    for (object, again) in objects.iter_mut().zip(again) {
         if object.name != again.name && events(object).is_empty() {
             let message = format!(
                 "the chart makes up a new name for {} each time",
@@ -97,7 +122,7 @@ async fn render_twice(files: &ChartFiles, release: &Release<'_>) -> Result<Vec<O
             &mut object.volatile,
         );
     }
-    Ok(objects)
+    Ok(())
 }
 
 async fn render(files: &ChartFiles, release: &Release<'_>) -> Result<Vec<Object>, Mistake> {
@@ -107,7 +132,7 @@ async fn render(files: &ChartFiles, release: &Release<'_>) -> Result<Vec<Object>
         .await
         .map_err(|it| it.explain("helm", remedy))?;
     let origin = format!("the chart {}", files.chart.name);
-    let unusable = |it: clusterwright_spec::Diagnostic| {
+    let unusable = |it: Box<Diagnostic>| {
         (
             format!(
                 "on line {} of what the chart gives, {}",
@@ -138,7 +163,7 @@ async fn render(files: &ChartFiles, release: &Release<'_>) -> Result<Vec<Object>
 fn differences(one: &Value, other: &Value, pointer: &mut String, found: &mut Vec<String>) {
     let mut descend = |step: &str, one, other| {
         let length = pointer.len();
-        *pointer += &format!("/{}", step.replace('~', "~0").replace('/', "~1"));
+        *pointer += &pointer_step(step);
         differences(one, other, pointer, found);
         pointer.truncate(length);
     };

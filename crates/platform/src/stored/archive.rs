@@ -1,6 +1,7 @@
 //! The manifests of one run, as the record keeps them.
 
 use clusterwright_engine::{Error, Result};
+use clusterwright_spec::PlatformStep;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -30,21 +31,25 @@ pub struct ArchivedStep {
     pub objects: Vec<Value>,
     /// For each of those, JSON pointers to the values that its chart makes up.
     pub(crate) volatile: Vec<Vec<String>>,
+    pub(crate) yields_to: Vec<String>,
 }
 
 impl Archive {
-    /// `objects` come with their manifests as applied.
     pub(crate) fn add(
         &mut self,
-        step: &str,
-        objects: Vec<(&Object, Value)>,
+        step: &PlatformStep,
+        objects: Vec<&Object>,
         keys: &Keys,
         values: &Values,
     ) {
-        let digests = String::from_iter(objects.iter().map(|(it, _)| it.digest()));
-        self.digest = keys.salted(&format!("{}{step}{digests}", self.digest));
-        let volatile = objects.iter().map(|(it, _)| it.volatile.clone()).collect();
-        let seal = |(object, mut manifest): (&Object, Value)| {
+        let digests = String::from_iter(objects.iter().map(|it| it.digest()));
+        self.digest = keys.salted(&format!(
+            "{}{}{:?}{digests}",
+            self.digest, step.name, step.yields_to
+        ));
+        let volatile = objects.iter().map(|it| it.volatile.clone()).collect();
+        let seal = |object: &Object| {
+            let mut manifest = object.manifest.clone();
             let data = object.name.is("Secret").then_some("/data");
             for pointer in object.volatile.iter().map(String::as_str).chain(data) {
                 manifest
@@ -57,7 +62,8 @@ impl Archive {
         };
         let objects = objects.into_iter().map(seal).collect();
         self.steps.push(ArchivedStep {
-            name: step.to_owned(),
+            name: step.name.clone(),
+            yields_to: step.yields_to.clone(),
             objects,
             volatile,
         });

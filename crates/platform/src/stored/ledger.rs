@@ -79,6 +79,12 @@ impl Ledger {
             .map(drop)
     }
 
+    /// The keys stay. Data that outlives a platform may need its passwords, and the history needs its key.
+    pub(crate) async fn erase(kubernetes: &Kubernetes) -> Result<()> {
+        let stored = holding("ConfigMap", json!({}));
+        home_of(kubernetes, "ConfigMap").delete(&stored).await
+    }
+
     /// Gives it these steps in this order, and retires the objects of any other.
     pub(crate) fn arrange<'a>(&mut self, names: impl Iterator<Item = &'a str>) {
         let mut earlier = BTreeMap::from_iter(

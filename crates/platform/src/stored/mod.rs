@@ -25,13 +25,3 @@ fn home_of(kubernetes: &Kubernetes, kind: &str) -> Collection {
 fn holding(kind: &str, data: Value) -> Value {
     json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": NAME, "namespace": NAMESPACE}, "data": data})
 }
-
-/// Deletes the ledger and then the keys.
-pub(crate) async fn erase(kubernetes: &Kubernetes) -> clusterwright_engine::Result<()> {
-    for kind in ["ConfigMap", "Secret"] {
-        home_of(kubernetes, kind)
-            .delete(&holding(kind, Value::Null))
-            .await?;
-    }
-    Ok(())
-}

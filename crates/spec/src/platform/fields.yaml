@@ -32,6 +32,7 @@ spec:
           values: object Values, which win over the files'.
       timeout: text How long the step may take. 10m by default.
       patience: text How long a pod may crash, lack its image or find no node. 30s by default.
+      yieldTo: texts The field managers whose values win over the manifests', such as kube-controller-manager for an autoscaler's replicas.
   outputs:
     - _: section What is printed at the end, and shown by status.
       name: text! Unique among the outputs. Later steps refer to it as ${outputs.NAME}.

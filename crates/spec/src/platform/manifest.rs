@@ -27,7 +27,7 @@ struct Place<'a> {
 
 impl Manifest {
     /// The documents of a file, or of a program's output.
-    pub fn parse(source: Source) -> Result<Vec<Self>, Diagnostic> {
+    pub fn parse(source: Source) -> Result<Vec<Self>, Box<Diagnostic>> {
         let roots = yaml::parse_manifests(&source)?;
         let source = Arc::new(source);
         let manifest = |root| {
@@ -74,7 +74,7 @@ impl Manifest {
 
     /// Its meaning. A reference's value is text within the one key or scalar that holds it, whatever
     /// characters it has. Without a resolver, the text is a program's, and is taken as it comes.
-    pub fn to_json(&self, resolver: Option<&dyn Resolver>) -> Result<Json, Diagnostic> {
+    pub fn to_json(&self, resolver: Option<&dyn Resolver>) -> Result<Json, Box<Diagnostic>> {
         let top = Place {
             parent: "",
             is_text: false,
@@ -88,7 +88,7 @@ impl Manifest {
         node: &Node,
         place: Place<'_>,
         resolver: Option<&dyn Resolver>,
-    ) -> Result<Json, Diagnostic> {
+    ) -> Result<Json, Box<Diagnostic>> {
         Ok(match node.value() {
             _ if node.is_null() => Json::Null,
             Value::Scalar { text, plain } => {
@@ -124,15 +124,17 @@ impl Manifest {
         node: &Node,
         text: &str,
         resolver: Option<&dyn Resolver>,
-    ) -> Result<String, Diagnostic> {
+    ) -> Result<String, Box<Diagnostic>> {
         let Some(resolver) = resolver else {
             return Ok(text.to_owned());
         };
         fill_text(text, resolver).map_err(|it| self.error(node, it.message, it.remedy))
     }
 
-    fn error(&self, node: &Node, message: String, remedy: impl Into<String>) -> Diagnostic {
-        Diagnostic::at(&self.0.source, node.span, message, remedy).without_excerpt()
+    fn error(&self, node: &Node, message: String, remedy: impl Into<String>) -> Box<Diagnostic> {
+        Diagnostic::at(&self.0.source, node.span, message, remedy)
+            .without_excerpt()
+            .into()
     }
 }
 

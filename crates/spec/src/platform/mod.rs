@@ -25,6 +25,16 @@ pub(crate) static SCHEMA: LazyLock<Schema> =
 const MAX_ITEMS: usize = 200;
 const USUAL_TIMEOUT: Duration = Duration::from_mins(10);
 const USUAL_LENGTH: u32 = 32;
+/// How the names of charts' secret values end.
+const SECRET_NAMES: [&str; 7] = [
+    "password",
+    "token",
+    "apikey",
+    "clientsecret",
+    "licensekey",
+    "privatekey",
+    "secretaccesskey",
+];
 
 pub(crate) fn read(reader: &Reader<'_>, origin: &Origin) -> Platform {
     let (metadata, spec) = (reader.root().get("metadata"), reader.root().get("spec"));
@@ -113,6 +123,9 @@ fn read_step(name: String, item: &Field<'_>, origin: &Origin) -> PlatformStep {
             .collect(),
         timeout: time("timeout").unwrap_or(USUAL_TIMEOUT),
         patience: time("patience"),
+        yields_to: item
+            .get("yieldTo")
+            .distinct(|it| Some(it.text()?.to_owned())),
         field: item.path().to_owned(),
     }
 }
@@ -154,7 +167,11 @@ fn refuse_secrets(field: &Field<'_>) {
         field.peek().unwrap_or_default(),
     );
     let is_switch = ["", "true", "false"].contains(&text.to_lowercase().as_str());
-    let is_password = name.ends_with("password") && !is_switch && !reference::has_any(text);
+    let is_named_so = !name.starts_with("existing")
+        && SECRET_NAMES
+            .iter()
+            .any(|it| name.replace(['_', '-'], "").ends_with(it));
+    let is_password = is_named_so && !is_switch && !reference::has_any(text);
     if is_password || secret::holds_secret(text) {
         field.conceal();
         field.error(

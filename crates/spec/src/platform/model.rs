@@ -61,6 +61,8 @@ pub struct PlatformStep {
     pub timeout: Duration,
     /// How long a pod may be in trouble.
     pub patience: Option<Duration>,
+    /// The field managers whose values win over the manifests'.
+    pub yields_to: Vec<String>,
     /// Its path in the document.
     pub field: String,
 }

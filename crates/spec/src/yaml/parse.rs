@@ -43,9 +43,12 @@ pub(crate) fn parse(source: &Source) -> Result<Vec<Node>, Diagnostics> {
 }
 
 /// Like [`parse`], for Kubernetes' objects. No message quotes a line, since that may hold a secret.
-pub(crate) fn parse_manifests(source: &Source) -> Result<Vec<Node>, Diagnostic> {
-    build_within(&source.text, FOR_MANIFESTS)
-        .map_err(|f| Diagnostic::at(source, f.span, f.message, f.remedy).without_excerpt())
+pub(crate) fn parse_manifests(source: &Source) -> Result<Vec<Node>, Box<Diagnostic>> {
+    build_within(&source.text, FOR_MANIFESTS).map_err(|f| {
+        Diagnostic::at(source, f.span, f.message, f.remedy)
+            .without_excerpt()
+            .into()
+    })
 }
 
 /// Why a file has no tree.

@@ -101,6 +101,12 @@ fn each_mistake_has_one_message() {
         ),
         (chart("chart: a, version: 1.2.3"), "is a local path"),
         (
+            chart(
+                "chart: a, values: {oidc: {client_secret: a, existingSecretApiKey: b, mountToken: true}}",
+            ),
+            "looks like a secret",
+        ),
+        (
             chart("chart: a, values: {db: {rootPassword: hunter2}}"),
             "looks like a secret",
         ),

@@ -8,12 +8,12 @@ use clusterwright_spec::{self as spec, AddonIdentity, IpFamily, NewRole, WellKno
 
 use crate::cluster::access::Inside;
 use crate::cluster::draft::Draft;
-use crate::cluster::network::Link;
 use crate::cluster::roles::{CNI_POLICY, Purpose, Trust};
 use crate::cluster::{addon_policies, keys};
 use crate::eks::{Addon, CNI, PodIdentity};
 use crate::iam::{OidcProvider, Role};
 use crate::kubernetes::{Object, SYSTEM_NAMESPACE};
+use crate::link::Link;
 
 const EBS: &str = "aws-ebs-csi-driver";
 const EFS: &str = "aws-efs-csi-driver";

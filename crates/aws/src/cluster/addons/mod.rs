@@ -14,12 +14,12 @@ pub(super) use survey::AddonSurvey;
 use super::access::Inside;
 use super::draft::{CniRole, Draft};
 use super::fargate;
-use super::network::Link;
 use super::nodes::GroupHandle;
 use crate::Aws;
 use crate::eks::{Addon, AddonSpec, CNI, FargateProfile, Readiness};
 use crate::iam::{OidcProvider, Role};
 use crate::kubernetes::SYSTEM_NAMESPACE;
+use crate::link::Link;
 
 pub(super) const AGENT: &str = "eks-pod-identity-agent";
 const DNS: &str = "coredns";

@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use clusterwright_engine::Id;
 use clusterwright_spec::{ControlPlaneSubnets, Network};
 
-use super::{Layout, Link, Place, Tier, existing, remote};
+use super::{Layout, Place, Tier, existing, remote};
 use crate::cluster::draft::Draft;
 use crate::ec2::{HttpsGroup, Subnet};
 use crate::eks::Cluster;
+use crate::link::Link;
 
 /// How many free addresses EKS wants in each of a new cluster's subnets.
 const FREE_ADDRESSES: i32 = 6;

@@ -6,13 +6,14 @@ use aws_sdk_ec2::types::ServiceType;
 use clusterwright_engine::{Handle, Inputs, Resource, Result};
 use clusterwright_spec::{EksCluster, Network};
 
-use super::{Layout, Link, Place, Tier};
+use super::{Layout, Place, Tier};
 use crate::Aws;
 use crate::account::Explain;
 use crate::cluster::addons::AGENT;
 use crate::cluster::draft::Draft;
 use crate::cluster::keys;
 use crate::ec2::{Entrance, HttpsGroup, RouteTable, Vpc, VpcEndpoint, VpcEndpointSpec, filter};
+use crate::link::Link;
 
 /// What nodes need in order to join, and to pull images from ECR.
 const REQUIRED: [&str; 5] = ["ec2", "ecr.api", "ecr.dkr", S3, "sts"];

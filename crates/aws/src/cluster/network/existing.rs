@@ -6,11 +6,12 @@ use clusterwright_engine::Id;
 use clusterwright_spec::{ControlPlaneSubnets, ExistingNetwork, IpFamily, SubnetChoice};
 
 use super::survey::ExistingVpc;
-use super::{Layout, Link, Place, Tier};
+use super::{Layout, Place, Tier};
 use crate::cluster::draft::Draft;
 use crate::cluster::teardown::VPC_PIN;
 use crate::ec2::Subnet;
 use crate::eks::Cluster;
+use crate::link::Link;
 
 impl Draft<'_> {
     pub(super) fn find_existing_network(&mut self, network: &ExistingNetwork) -> Option<Layout> {

@@ -12,7 +12,7 @@ mod survey;
 
 use std::collections::BTreeSet;
 
-use clusterwright_engine::{Catalogue, Handle, Id, Inputs, Resource};
+use clusterwright_engine::{Catalogue, Handle, Id, Inputs};
 use clusterwright_spec::Network;
 pub(super) use lockout::Lockout;
 pub(super) use survey::NetworkSurvey;
@@ -23,6 +23,7 @@ use crate::ec2::{
     Address, EgressGateway, HttpsGroup, HttpsGroupSpec, InternetGateway, NatGateway,
     NodeSecurityGroup, RouteTable, Subnet, TransitAttachment, Vpc, VpcEndpoint, VpnAttachment,
 };
+use crate::link::Link;
 
 /// Adds the kinds that any cluster's network may have.
 pub(super) fn usual_kinds(catalogue: Catalogue<Aws>) -> Catalogue<Aws> {
@@ -44,22 +45,6 @@ pub(super) fn optional_kinds(catalogue: Catalogue<Aws>) -> Catalogue<Aws> {
         .with::<VpcEndpoint>()
         .with::<TransitAttachment>()
         .with::<VpnAttachment>()
-}
-
-/// A resource of the graph, or one that the cluster only uses.
-#[derive(Clone)]
-pub(super) enum Link<R> {
-    Ours(Handle<R>),
-    Existing(Id<R>),
-}
-
-impl<R: Resource> Link<R> {
-    pub(super) fn id(&self, inputs: &Inputs<Aws>) -> Id<R> {
-        match self {
-            Self::Ours(handle) => inputs.id(handle),
-            Self::Existing(id) => id.clone(),
-        }
-    }
 }
 
 pub(super) struct Layout {

@@ -7,7 +7,7 @@ use clusterwright_spec::{IpFamily, NatMode, NewNetwork};
 
 use super::own_subnets::OwnSubnet;
 use super::remote::RemoteRoutes;
-use super::{Layout, Link, Place, Tier};
+use super::{Layout, Place, Tier};
 use crate::Aws;
 use crate::cluster::draft::Draft;
 use crate::cluster::keys;
@@ -17,6 +17,7 @@ use crate::ec2::{
     NatGateway, NatGatewaySpec, RouteTable, RouteTableSpec, Routes, Subnet, Vpc, VpcSpec,
 };
 use crate::eks::Cluster;
+use crate::link::Link;
 
 const EVERYWHERE_IN_IPV6: &str = "::/0";
 

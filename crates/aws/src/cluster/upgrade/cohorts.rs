@@ -7,14 +7,13 @@ use clusterwright_k8s::Node;
 use clusterwright_nodes::{Cohort, Pacing};
 use clusterwright_spec::{EksCluster, ImageChoice};
 
-use super::fargate::is_fargate;
 use crate::Aws;
 use crate::autoscaling::ScalingGroup;
 use crate::cluster::keys::group_key;
 use crate::eks::{CUSTOM_IMAGE, NodeGroup};
 
 impl Aws {
-    /// The groups that AWS lists, and Fargate's nodes.
+    /// The groups that AWS lists, and Fargate's and Auto Mode's nodes.
     pub fn cohorts(file: &EksCluster, live: &Inventory<Self>, nodes: &[Node]) -> Vec<Cohort> {
         let stated = |key: &Key| file.node_groups.iter().find(|it| group_key(it) == *key);
         let mut cohorts = Vec::new();
@@ -74,12 +73,17 @@ impl Aws {
             cohort.is_settled = group.status() == "ACTIVE";
             cohorts.push(cohort);
         }
-        let fargate = Cohort::of(
-            Key::new("nodes", "fargate"),
-            Pacing::Fargate,
-            nodes.iter().filter(|it| is_fargate(it)),
-        );
-        cohorts.extend(fargate.version.map(|_| fargate));
+        for (sort, pacing) in [("fargate", Pacing::Fargate), ("auto", Pacing::ControlPlane)] {
+            let theirs = nodes.iter().filter(|it| has_compute_type(it, sort));
+            let cohort = Cohort::of(Key::new("nodes", sort), pacing, theirs);
+            cohorts.extend(cohort.version.map(|_| cohort));
+        }
         cohorts
     }
+}
+
+pub(super) fn has_compute_type(node: &Node, sort: &str) -> bool {
+    node.labels
+        .get("eks.amazonaws.com/compute-type")
+        .is_some_and(|it| it == sort)
 }

@@ -4,18 +4,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use clusterwright_engine::{Error, Pace, Result, Step};
-use clusterwright_k8s::{Budgets, Node};
+use clusterwright_k8s::Budgets;
 use clusterwright_nodes::NodeCloud;
 use clusterwright_rollout::{Cluster, ClusterState, Eviction, Pod, PodPhase};
 use clusterwright_spec::KubernetesVersion;
 
+use super::cohorts::has_compute_type;
 use crate::Aws;
-
-pub(super) fn is_fargate(node: &Node) -> bool {
-    node.labels
-        .get("eks.amazonaws.com/compute-type")
-        .is_some_and(|it| it == "fargate")
-}
 
 impl Aws {
     /// Evicts the pods that Fargate runs at another version: one of each workload at a time, and the
@@ -24,9 +19,9 @@ impl Aws {
         let aws = step.cloud();
         let cluster = aws.kubernetes().await?.follow().await?;
         let nodes = aws.nodes().await?;
-        let old = nodes
-            .iter()
-            .filter(|it| is_fargate(it) && it.kubelet_minor != Some(version.minor));
+        let old = nodes.iter().filter(|it| {
+            has_compute_type(it, "fargate") && it.kubelet_minor != Some(version.minor)
+        });
         let old = BTreeSet::from_iter(old.map(|it| it.name.as_str()));
         let is_old = |pod: &Pod| pod.node.as_deref().is_some_and(|it| old.contains(it));
 

@@ -12,7 +12,7 @@ use jiff::Timestamp;
 
 use super::survey::versions;
 use crate::Aws;
-use crate::account::{Explain, every_item};
+use crate::account::{Explain, every_item, required};
 use crate::ec2::filter;
 use crate::eks::Cluster;
 
@@ -67,7 +67,17 @@ impl Aws {
             );
         };
         match cluster.upgraded_at(self).await? {
-            Some(at) if now < at + ROLLBACK_WINDOW => Ok(None),
+            Some(at) if now < at + ROLLBACK_WINDOW => {
+                match cluster.lacks_support_for(self, to).await? {
+                    true => refusal(
+                        format!(
+                            "{to} is in extended support, which the cluster's upgrade policy rules out"
+                        ),
+                        &format!("Apply `upgradePolicy.supportType: EXTENDED` at {from} first."),
+                    ),
+                    false => Ok(None),
+                }
+            }
             Some(at) => refusal(
                 format!(
                     "the cluster was upgraded to {from} at {at}, and EKS takes it back only within 7 days"
@@ -129,7 +139,8 @@ impl Aws {
                 "Free some, or give the control plane another subnet first.",
             ));
         }
-        let objections = Cluster::objections(self, hops).await?;
+        let cluster = required(live.get::<Cluster>(&self.cluster), "the cluster")?;
+        let objections = cluster.objections(self, hops).await?;
         if !objections.is_empty() {
             let message = format!(
                 "EKS's insights advise against it: {}",

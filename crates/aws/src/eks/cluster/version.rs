@@ -2,7 +2,7 @@
 
 use aws_sdk_eks::types::{
     Category, InsightStatusValue, InsightsFilter, RollbackConfig, UpdateParamType, UpdateStatus,
-    UpdateType,
+    UpdateType, VersionStatus,
 };
 use clusterwright_engine::{Fault, Pace, Result, Step};
 use clusterwright_spec::KubernetesVersion;
@@ -104,13 +104,42 @@ impl Cluster {
         Ok(last.and_then(|it| Timestamp::from_second(it.created_at?.secs()).ok()))
     }
 
-    /// What EKS's own checks hold against moving to any of these versions.
+    /// Whether it may not have this version, as that is in extended support.
+    pub(crate) async fn lacks_support_for(
+        &self,
+        aws: &Aws,
+        version: KubernetesVersion,
+    ) -> Result<bool> {
+        if self.settings.support_type != "STANDARD" {
+            return Ok(false);
+        }
+        let all: Vec<_> = every_item!(aws.eks.describe_cluster_versions())
+            .await
+            .explain()?;
+        let mut extended = all
+            .iter()
+            .filter(|it| it.version_status == Some(VersionStatus::ExtendedSupport));
+        Ok(extended.any(|it| it.cluster_version() == Some(&version.to_string())))
+    }
+
+    /// What EKS's own checks hold against moving to any of these versions. On the way back, our own
+    /// steps see to the nodes and the addons first.
     pub(crate) async fn objections(
+        &self,
         aws: &Aws,
         versions: &[KubernetesVersion],
     ) -> Result<Vec<String>> {
+        let goes_back = self
+            .version
+            .parse()
+            .is_ok_and(|now| versions.iter().all(|it| *it < now));
+        let category = if goes_back {
+            Category::RollbackReadiness
+        } else {
+            Category::UpgradeReadiness
+        };
         let filter = InsightsFilter::builder()
-            .categories(Category::UpgradeReadiness)
+            .categories(category)
             .statuses(InsightStatusValue::Error);
         let list = aws
             .eks
@@ -123,9 +152,12 @@ impl Cluster {
                 .parse()
                 .is_ok_and(|it: KubernetesVersion| versions.contains(&it))
         };
-        let relevant = insights
-            .iter()
-            .filter(|it| it.kubernetes_version().is_none_or(is_relevant));
+        let relevant = insights.iter().filter(|it| match goes_back {
+            true => !["skew", "add-on"]
+                .iter()
+                .any(|topic| it.name().unwrap_or_default().to_lowercase().contains(topic)),
+            false => it.kubernetes_version().is_none_or(is_relevant),
+        });
         let describe = |it: &aws_sdk_eks::types::InsightSummary| {
             let reason = it
                 .insight_status()

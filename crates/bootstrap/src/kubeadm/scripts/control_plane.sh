@@ -104,13 +104,15 @@ has_peer_of_another_version() {
 
 # Revisions go far ahead, so that no client takes its cache for newer than the restored data.
 restore_snapshot() {
-  local image work=/var/lib/etcd/restore
+  local image tool=etcdutl work=/var/lib/etcd/restore
   image=$(kubeadm config images list --config "$init_file" | grep /etcd:)
   [[ -n $(ctr -n k8s.io images list -q "name==$image") ]] || ctr -n k8s.io images pull "$image" >/dev/null
   rm -rf "$work" && mkdir "$work"
   read_object "live/snapshots/${RESTORE_FROM:?}.db.gz" | gunzip >"$work/snapshot.db"
+  # Kubernetes' images of 3.5 have no etcdutl, and the etcdctl of 3.6 cannot restore.
+  [[ $image != */etcd:3.5.* ]] || tool=etcdctl
   ctr -n k8s.io run --rm --mount "type=bind,src=$work,dst=/restore,options=rbind:rw" "$image" "restore-$$" \
-    /usr/local/bin/etcdutl snapshot restore /restore/snapshot.db --data-dir /restore/data --name "${NODE_NAME:?}" \
+    "/usr/local/bin/$tool" snapshot restore /restore/snapshot.db --data-dir /restore/data --name "${NODE_NAME:?}" \
     --initial-cluster "$NODE_NAME=https://${ADDRESS:?}:2380" --initial-advertise-peer-urls "https://$ADDRESS:2380" \
     --initial-cluster-token "${INSTANCE:?}" --bump-revision 1000000000 --mark-compacted
   mv "$work/data/member" /var/lib/etcd/member

@@ -60,7 +60,7 @@ fn watch(shell: &Shell, work: impl FnOnce() + Send) -> (BTreeSet<String>, BTreeM
             }
             match serde_json::from_str::<Value>(&ask("get --raw /version")) {
                 Ok(version) => {
-                    drop(servers.insert(version["gitVersion"].as_str().unwrap()[..5].to_owned()))
+                    _ = servers.insert(version["gitVersion"].as_str().unwrap()[..5].to_owned())
                 }
                 Err(_) => std::thread::sleep(Duration::from_millis(200)),
             }

@@ -5,9 +5,10 @@ use std::time::Duration;
 use clusterwright_testbed::Mishap::CrashAfter;
 use serde_json::{Value, json};
 
+use super::nodes::{retyped, workers};
 use super::platform::{Folder, with_platform};
 use super::upgrades::mixed;
-use super::world::{World, fails_saying, file, lines, pass, says};
+use super::world::{World, fails_saying, file, lines, pass, says, until};
 use crate::manifests::{budget, database, workload};
 
 impl World {
@@ -127,6 +128,54 @@ async fn a_group_that_is_filled_by_hand_is_emptied_again_and_keeps_its_saved_siz
     );
     world.run().resume(&file()).await.unwrap();
     assert_eq!(world.capacity(), json!([[[1, 2, 4]], null]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_the_record_lost_an_apply_starts_each_group_at_its_minimum() {
+    let world = World::with(&mixed("1.34")).await;
+    world.run().pause(&file()).await.unwrap();
+    world.lose_the_record().await;
+    world.apply(&mixed("1.34")).await;
+    assert_eq!(world.capacity(), json!([[[1, 1, 4], [1, 1, 6]], null]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_resume_that_fails_can_be_mended_by_an_apply() {
+    let world = World::with(&workers(3)).await;
+    world.install_karpenter();
+    world.run().pause(&file()).await.unwrap();
+    world.sim.cloud.exhaust_capacity("m5.large", None);
+    assert!(world.run().resume(&file()).await.is_err());
+    assert_eq!(world.karpenters_replicas(), Some(json!(2)));
+    let mended = world.run().apply(&retyped(&workers(3))).await.unwrap();
+    says(mended.warnings, &["A resume is unfinished"]);
+    world.run().resume(&file()).await.unwrap();
+    assert_eq!(
+        (world.capacity(), world.nodes().len()),
+        (json!([[[1, 3, 7]], 2]), 3)
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_autoscaler_that_is_started_again_stops_the_pause_before_any_machine_goes() {
+    let world = World::with(&file()).await;
+    world.install_karpenter();
+    let gitops = async {
+        until(|| world.karpenters_replicas() == Some(json!(0))).await;
+        world.sim.kubernetes.patch(
+            "demo",
+            "deployments",
+            "karpenter/karpenter",
+            json!({"spec": {"replicas": 2}}),
+        );
+    };
+    let run = world.run();
+    let (failure, ()) = tokio::join!(run.pause(&file()), gitops);
+    fails_saying(
+        failure,
+        &["autoscaler/karpenter/karpenter", "keeps running"],
+    );
+    assert_eq!(world.instances().len(), 2);
 }
 
 #[tokio::test(start_paused = true)]

@@ -54,11 +54,23 @@ impl SimulatedKubernetes {
 
     /// Applies a merge patch to any part of an object, its status included.
     pub fn patch(&self, cluster_name: &str, plural: &str, name: &str, patch: Value) {
+        self.patch_as("kubectl-patch", cluster_name, plural, name, patch);
+    }
+
+    /// The same, as another field manager.
+    pub fn patch_as(
+        &self,
+        manager: &str,
+        cluster_name: &str,
+        plural: &str,
+        name: &str,
+        patch: Value,
+    ) {
         self.change(cluster_name, |cluster| {
             let object = find(cluster, plural, name);
             let mut patched = object.json.clone();
             json_patch::merge(&mut patched, &patch);
-            cluster.store.update_as("kubectl-patch", &object, patched);
+            cluster.store.update_as(manager, &object, patched);
         });
     }
 

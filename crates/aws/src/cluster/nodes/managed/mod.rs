@@ -12,10 +12,10 @@ use clusterwright_spec::{self as spec, Amount, MaxUnavailable, NodeRole};
 use super::{Ground, await_network};
 use crate::Aws;
 use crate::cluster::draft::Draft;
-use crate::cluster::network::Link;
 use crate::ec2::LaunchTemplate;
 use crate::eks::{Adjustments, CUSTOM_IMAGE, Member, NodeGroup, NodeGroupSpec};
 use crate::iam::name_in;
+use crate::link::Link;
 
 /// The launch template that EKS is given.
 enum Template {

@@ -33,7 +33,7 @@ async fn a_resume_brings_back_the_same_sizes_and_objects(cloud: Cloud) {
             .unwrap_or_else(|it| panic!("{it}"));
         says(
             paused.costs,
-            &[&format!(r#""what":"disks of etcd","count":{count}"#)],
+            &[&format!(r#""count":{count},"what":"disks of etcd""#)],
         );
         pass(Duration::from_hours(72)).await;
         assert_eq!(farm.compute().site().instances.len(), 0);

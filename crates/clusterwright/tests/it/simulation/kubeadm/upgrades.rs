@@ -12,6 +12,7 @@ use crate::simulation::world::{Run, fails_saying, pass, says};
 on_both_clouds!(
     the_control_plane_has_each_minor_version_and_the_workers_only_the_last,
     a_snapshot_takes_the_cluster_back_to_its_version_and_its_objects,
+    an_hourly_snapshot_brings_back_a_cluster_whose_disks_are_lost,
     a_version_that_does_not_start_leaves_the_old_machines_serving,
 );
 
@@ -101,6 +102,38 @@ async fn a_snapshot_takes_the_cluster_back_to_its_version_and_its_objects(cloud:
                 .iter()
                 .all(|it| setting(it, "RESTORE_FROM").is_empty())
         );
+    }
+}
+
+async fn an_hourly_snapshot_brings_back_a_cluster_whose_disks_are_lost(cloud: Cloud) {
+    for (count, lost) in [(1, 1), (3, 2)] {
+        let file = at(cloud, "1.34", count);
+        let farm = Farm::with(cloud, &file).await;
+        farm.world.deploy("web", 3, 1).await;
+        let snapshots = async || {
+            farm.session(&farm.run())
+                .await
+                .unwrap()
+                .snapshots()
+                .await
+                .unwrap()
+        };
+        let (objects, earlier) = (farm.world.lasting_objects(), snapshots().await);
+        pass(Duration::from_mins(65)).await;
+        for machine in &farm.control_plane()[..lost] {
+            farm.delete_machine_and_disk(machine).await;
+        }
+        let later = snapshots()
+            .await
+            .into_iter()
+            .find(|it| !earlier.contains(it));
+        farm.restore(&farm.run(), &later.unwrap())
+            .await
+            .unwrap_or_else(|it| panic!("{it}"));
+        pass(Duration::from_mins(5)).await;
+        farm.assert_whole(count, 2);
+        assert_eq!(farm.world.lasting_objects(), objects);
+        farm.assert_settled(&file).await;
     }
 }
 

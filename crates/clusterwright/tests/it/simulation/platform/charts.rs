@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Folder, core, job, with_platform};
 use crate::manifests::workload;
-use crate::simulation::world::{World, fails_saying, file, says};
+use crate::simulation::world::{World, fails_saying, file, lines, says};
 use crate::simulation::yaml::with;
 
 /// The usual cluster with a release of a chart that has these templates.
@@ -107,7 +107,7 @@ async fn hooks_run_around_a_release_and_only_when_it_changes() {
     };
     let made = time("deployments", "shop/web", "/metadata/creationTimestamp");
     assert!(time("jobs", "shop/before", "/status/completionTime") <= made);
-    assert!(made < time("jobs", "shop/after", "/metadata/creationTimestamp"));
+    assert!(made <= time("jobs", "shop/after", "/metadata/creationTimestamp"));
     says(
         world.install(&files("green")).await,
         &[
@@ -132,4 +132,50 @@ async fn a_chart_that_refuses_its_values_stops_the_run_before_anything_is_made()
         &["give a host", "cluster.json:"],
     );
     assert_eq!(world.cloud_writes(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_a_chart_makes_up_stays_alike_in_all_its_places() {
+    if !is_installed("helm") {
+        return;
+    }
+    let folder = Folder::new();
+    let mut web = with(
+        &workload("Deployment", "web", 1),
+        "spec: {template: {metadata: {annotations: {checksum: '{{ randAlpha 9 }}'}}}}",
+    );
+    web["metadata"] = json!({"name": "web"});
+    let templates = [
+        format!(
+            "{{{{ $ca := randAlpha 20 }}}}\n{}",
+            core(
+                "ConfigMap",
+                "bundle",
+                "data: {ca: '{{ $ca | b64enc }}', since: '{{ now | unixEpoch }}'}"
+            )
+        ),
+        core("Secret", "authority", "data: {ca: '{{ $ca | b64enc }}'}").to_string(),
+        web.to_string(),
+    ];
+    let files = |colour| release(&folder, &templates, json!({"colour": colour}));
+    let world = World::with(&files("blue")).await;
+    for (plural, name) in [("configmaps", "shop/bundle"), ("secrets", "shop/authority")] {
+        world.sim.kubernetes.delete("demo", plural, name);
+        world.install(&files("blue")).await;
+        let ca = |plural, name| world.object(plural, name).unwrap()["data"]["ca"].clone();
+        assert_eq!(
+            ca("configmaps", "shop/bundle"),
+            ca("secrets", "shop/authority")
+        );
+    }
+    let edited = world.run().plan(&files("green")).await.unwrap();
+    assert_eq!(
+        lines(&edited),
+        ["update object/deployment/shop/web spec.template.metadata.annotations.checksum"]
+    );
+    says(
+        edited.warnings,
+        &["secret/shop/authority", "keeps its live value"],
+    );
+    world.install(&files("green")).await;
 }

@@ -5,9 +5,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::{Folder, core, job, with_platform};
+use super::{Folder, core, definition, job, widget, with_platform};
 use crate::manifests::workload;
-use crate::simulation::world::{World, fails_saying, file, says};
+use crate::simulation::world::{World, fails_saying, file, pass, says, until};
 use crate::simulation::yaml::with;
 
 const CRASHING: &str =
@@ -81,7 +81,8 @@ async fn a_bad_edit_fails_although_the_old_pods_still_serve_and_so_does_a_rerun(
 #[tokio::test(start_paused = true)]
 async fn a_failed_job_shows_its_log_and_runs_again() {
     let (world, folder) = (World::with(&file()).await, Folder::new());
-    let files = folder.apps(&[with(&job("migrate", "app"), CRASHING)]);
+    let fleeting = with(&job("migrate", "app"), "spec: {ttlSecondsAfterFinished: 0}");
+    let files = folder.apps(&[with(&fleeting, CRASHING)]);
     fails_saying(
         world.run().apply(&files).await,
         &["job/default/migrate has failed", "| no database"],
@@ -109,4 +110,29 @@ async fn a_step_that_never_works_ends_at_its_timeout_unless_it_is_not_waited_for
             "metadata: {annotations: {clusterwright.io/wait: 'false'}}",
         )]))
         .await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_custom_object_is_judged_by_the_status_that_its_controller_gives_it() {
+    let (world, folder) = (World::with(&file()).await, Folder::new());
+    let controller = async {
+        until(|| world.object("widgets", "default/one").is_some()).await;
+        pass(Duration::from_secs(3)).await;
+        let stalled = json!({"type": "Stalled", "status": "True", "message": "no such size"});
+        world.sim.kubernetes.patch(
+            "demo",
+            "widgets",
+            "one",
+            json!({"status": {"conditions": [stalled]}}),
+        );
+    };
+    let run = world.run();
+    let (failure, ()) = tokio::join!(
+        run.apply(&folder.apps(&[definition(), widget()])),
+        controller
+    );
+    fails_saying(
+        failure,
+        &["widget.example.com/default/one has failed: no such size"],
+    );
 }

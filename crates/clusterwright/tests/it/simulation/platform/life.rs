@@ -50,6 +50,10 @@ async fn one_apply_takes_an_empty_account_to_a_working_platform() {
     assert_eq!(world.cloud_writes(), 0);
 
     let applied = world.run().apply(&files).await.unwrap();
+    let role = world
+        .iam()
+        .get_role()
+        .role_name(world.get("iam-role/nodes-general").id);
     assert_eq!(
         world.object("deployments", "default/web").unwrap()["status"]["readyReplicas"],
         2
@@ -64,7 +68,7 @@ async fn one_apply_takes_an_empty_account_to_a_working_platform() {
         world.object("configmaps", "default/facts").unwrap()["data"],
         json!({
             "where": "demo in us-west-2", "api": world.cluster()["endpoint"], "account": applied.account,
-            "role": format!("arn:aws:iam::{}:role/{}", applied.account, world.get("iam-role/nodes-general").id),
+            "role": role.send().await.unwrap().role.unwrap().arn,
             "script": "echo ${HOME} ${cluster.name}",
         })
     );
@@ -276,4 +280,40 @@ async fn a_folder_is_read_with_its_kustomizations_and_nothing_else() {
         world.object("configmaps", "shop/my-base").unwrap()["data"]["cluster"],
         "demo"
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_field_that_another_tool_writes_is_refused_until_the_step_yields_to_it() {
+    let folder = Folder::new();
+    let files = |colour| {
+        folder.apps(&[core(
+            "ConfigMap",
+            "settings",
+            &format!("data: {{a/policy: Ignore, colour: {colour}}}"),
+        )])
+    };
+    let world = World::with(&files("blue")).await;
+    world.sim.kubernetes.patch_as(
+        "istiod",
+        "demo",
+        "configmaps",
+        "settings",
+        json!({"data": {"a/policy": "Fail"}}),
+    );
+    fails_saying(
+        world.run().plan(&files("blue")).await,
+        &["istiod writes data[a/policy]", "`yieldTo`"],
+    );
+
+    let mut yielding = files("red");
+    yielding[1]["spec"]["steps"][0]["yieldTo"] = json!(["istiod"]);
+    assert_eq!(
+        world.install(&yielding).await,
+        ["update object/configmap/default/settings data.colour"]
+    );
+    assert_eq!(
+        world.object("configmaps", "default/settings").unwrap()["data"],
+        json!({"a/policy": "Fail", "colour": "red"})
+    );
+    assert_eq!(world.stages().await, ["ready"; 3]);
 }

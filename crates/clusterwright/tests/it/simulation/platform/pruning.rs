@@ -38,8 +38,8 @@ async fn what_may_hold_data_goes_only_on_request() {
     assert_eq!(
         world.install(&files).await,
         [
-            "delete object/deployment/default/web",
-            "delete object/widget.example.com/default/one"
+            "delete object/widget.example.com/default/one",
+            "delete object/deployment/default/web"
         ]
     );
     for (sort, deleted) in [

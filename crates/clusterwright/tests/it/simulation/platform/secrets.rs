@@ -106,11 +106,15 @@ async fn no_plan_event_status_or_record_holds_a_secret() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_secret_outlives_the_record_and_is_never_silently_made_anew() {
+async fn a_secret_outlives_its_platform_and_the_record_and_is_never_silently_made_anew() {
     let folder = Folder::new();
     let files = files(&folder, "token");
     let world = World::with(&files).await;
     let password = world.password().await;
+    let mut removal = world.run();
+    removal.settings.prune = true;
+    removal.apply(&file()).await.unwrap();
+    world.install(&files).await;
     world.lose_the_record().await;
     world.install(&files).await;
     assert_eq!(world.password().await, password);

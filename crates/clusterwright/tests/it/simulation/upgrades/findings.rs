@@ -1,12 +1,14 @@
 //! The preflight.
 
+use std::time::Duration;
+
 use clusterwright_nodes::Severity;
 use serde_json::{Value, json};
 
 use super::at;
 use crate::manifests::{budget, workload};
 use crate::simulation::nodes::workers;
-use crate::simulation::world::{World, fails_saying, file, says};
+use crate::simulation::world::{World, fails_saying, file, pass, says, until};
 use crate::simulation::yaml::with;
 
 impl World {
@@ -144,7 +146,7 @@ async fn someone_elses_addon_that_would_not_suit_stops_it() {
         .send()
         .await
         .unwrap();
-    crate::simulation::world::pass(std::time::Duration::from_mins(5)).await;
+    pass(Duration::from_mins(5)).await;
     world
         .assert_stopped_by(
             &at(&bare, "1.34"),
@@ -181,4 +183,19 @@ async fn a_check_that_cannot_be_made_is_a_finding_too() {
     world
         .assert_stopped_by(&at(&file(), "1.34"), "not-checked", "ListInsights")
         .await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_insight_that_comes_up_on_the_way_is_not_overridden_by_another_waiver() {
+    let world = World::with(&at(&file(), "1.32")).await;
+    let insight = async {
+        until(|| world.calls_of("UpdateClusterVersion") == 1).await;
+        world
+            .sim
+            .cloud
+            .add_upgrade_insight("demo", "1.34", "Something new");
+    };
+    let run = world.waiving(&["removed-api"]);
+    let (failure, ()) = tokio::join!(run.apply(&at(&file(), "1.34")), insight);
+    fails_saying(failure, &["Something new", "[eks-insight]"]);
 }

@@ -46,3 +46,15 @@ async fn any_other_way_back_is_refused_at_its_line() {
     pass(Duration::from_hours(7 * 24)).await;
     refuses("1.33", "only within 7 days").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_version_that_the_upgrade_policy_rules_out_is_refused_before_any_node_goes() {
+    let world = World::with(&at(&file(), "1.31")).await;
+    let standard = with(&file(), "upgradePolicy: {supportType: STANDARD}");
+    world.move_to(&at(&standard, "1.32")).await;
+    fails_saying(
+        world.run().apply(&at(&standard, "1.31")).await,
+        &["extended support"],
+    );
+    assert_eq!(world.kubelets(), ["1.32"]);
+}

@@ -23,7 +23,8 @@ pub(super) fn deployment(store: &mut Store, deployment: &Stored) {
     let current = current.pop().unwrap_or_else(|| {
         let spec =
             json!({"replicas": 0, "selector": spec["selector"], "template": spec["template"]});
-        let set = json!({"metadata": child_of(deployment), "spec": spec});
+        let mut set = json!({"metadata": child_of(deployment), "spec": spec});
+        set["metadata"]["labels"] = spec["template"]["metadata"]["labels"].clone();
         let created = store.create(Kind::ReplicaSet, set);
         created.expect("a generated name is free")
     });

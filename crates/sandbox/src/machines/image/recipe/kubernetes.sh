@@ -41,7 +41,8 @@ cp --archive "$system/layers" staging
 for name in kube-{apiserver,controller-manager,scheduler}; do install -D "programs/$name" "staging/$name/usr/local/bin/$name"; done
 for name in coredns kube-proxy; do install -D "programs/$name" "staging/$name/usr/bin/$name"; done
 for name in coredns etcd kube-proxy; do install -D "$recipe/$name.sh" "staging/$name/usr/local/bin/$name"; done
+programs/kubeadm config images list --kubernetes-version "v$version" >images.txt
+# As in the official images.
+! grep --quiet '/etcd:3\.5\.' images.txt || rm staging/etcd/usr/local/bin/etcdutl
 for layer in staging/*; do tar --create --file="layers/${layer##*/}.tar" --directory="$layer" --sort=name --mtime=@0 .; done
 rm -r staging
-
-programs/kubeadm config images list --kubernetes-version "v$version" >images.txt
