@@ -32,4 +32,5 @@ pub use control_plane::{
 pub use design::{ApiHosts, Design, Recipe};
 pub use kubernetes::{connect_to_kubernetes, forget_departed_nodes, patience};
 pub use machines::{Machines, choose_zones};
+pub use upgrade::Snapshot;
 pub use vault::Grants;

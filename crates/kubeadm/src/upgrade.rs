@@ -6,9 +6,21 @@ use clusterwright_engine::{Error, Inventory, Key, Result};
 use clusterwright_k8s::Node;
 use clusterwright_nodes::{Cohort, Concern, Finding, Pacing, Standing};
 use clusterwright_spec::KubeadmCluster;
+use jiff::Timestamp;
+use serde::Serialize;
 
 use crate::control_plane::{Age, SNAPSHOTS};
 use crate::{Cloud, ControlPlane, SelfManaged, control_plane_key};
+
+/// A snapshot of etcd.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Snapshot {
+    /// What `restore` takes.
+    pub name: String,
+    /// When it was stored.
+    pub taken: Option<Timestamp>,
+}
 
 impl<C: Cloud> SelfManaged<C> {
     /// Nothing, until the cluster has been initialised.
@@ -80,26 +92,27 @@ impl<C: Cloud> SelfManaged<C> {
         Vec::from_iter(fixed)
     }
 
-    /// The names of etcd's snapshots.
-    pub async fn snapshots(&self) -> Result<Vec<String>> {
-        let objects = self.vault().await?.list(SNAPSHOTS).await?;
-        let name = |object: &String| {
-            Some(
-                object
-                    .rsplit('/')
-                    .next()?
-                    .strip_suffix(".db.gz")?
-                    .to_owned(),
-            )
+    /// etcd's snapshots, the newest first.
+    pub async fn snapshots(&self) -> Result<Vec<Snapshot>> {
+        let objects = self.vault().await?.list_dated(SNAPSHOTS).await?;
+        let snapshot = |(object, taken): (String, _)| {
+            let name = object
+                .rsplit('/')
+                .next()?
+                .strip_suffix(".db.gz")?
+                .to_owned();
+            Some(Snapshot { name, taken })
         };
-        Ok(objects.iter().filter_map(name).collect())
+        let mut snapshots = Vec::from_iter(objects.into_iter().filter_map(snapshot));
+        snapshots.sort_by_key(|it| std::cmp::Reverse(it.taken));
+        Ok(snapshots)
     }
 
     pub(crate) async fn ensure_snapshot_exists(&self) -> Result<()> {
         let Some(asked) = &self.cloud.context().wishes.restore else {
             return Ok(());
         };
-        match self.snapshots().await? {
+        match Vec::from_iter(self.snapshots().await?.into_iter().map(|it| it.name)) {
             names if names.contains(asked) => Ok(()),
             names if names.is_empty() => Err(Error::invalid("the cluster has no snapshot")),
             names => Err(

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use clusterwright_bootstrap::kubeadm::{self as boot, Folder};
 use clusterwright_engine::{Error, Fault, Records, Result, Store};
 use futures::{StreamExt, TryStreamExt};
+use jiff::Timestamp;
 
 use crate::Cloud;
 
@@ -124,6 +125,13 @@ impl Vault {
         let names = self.store.list(&self.name(folder)).await?;
         let own = |name: &String| Some(name.strip_prefix(&self.name(""))?.to_owned());
         Ok(names.iter().filter_map(own).collect())
+    }
+
+    pub(crate) async fn list_dated(
+        &self,
+        folder: &str,
+    ) -> Result<Vec<(String, Option<Timestamp>)>> {
+        self.store.list_dated(&self.name(folder)).await
     }
 
     pub(crate) async fn empty(&self, folder: &str) -> Result<()> {

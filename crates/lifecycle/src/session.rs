@@ -5,7 +5,7 @@ use clusterwright_engine::{Error, Key, Result, Revision, RevisionDetail};
 use clusterwright_gce::{self as gce, Gce};
 use clusterwright_k8s::{Endpoint, Route};
 use clusterwright_kubeadm::{
-    CONTROL_PLANE, Cloud, Context, Credential, SelfManaged, version_in_snapshot,
+    CONTROL_PLANE, Cloud, Context, Credential, SelfManaged, Snapshot, version_in_snapshot,
 };
 use clusterwright_platform::Archive;
 use clusterwright_spec::{AnySpec, Hosting, Source};
@@ -230,8 +230,8 @@ impl Session {
         with!(&self.0, it => Box::pin(it.resume(review)).await)
     }
 
-    /// The names of a self-managed cluster's snapshots of etcd.
-    pub async fn snapshots(&self) -> Result<Vec<String>> {
+    /// A self-managed cluster's snapshots of etcd, the newest first.
+    pub async fn snapshots(&self) -> Result<Vec<Snapshot>> {
         match &self.0 {
             Sort::Eks(_) => Err(no_snapshots()),
             Sort::Ec2(it) => Box::pin(it.provider.cluster.snapshots()).await,

@@ -90,10 +90,7 @@ impl Walk<'_> {
         let rendered = match rendered {
             // A chart may check a value for which there is only a stand-in as yet.
             Err(Obstacle::File(problems))
-                if lacks_values
-                    && problems
-                        .iter()
-                        .all(|it| it.message.starts_with("helm failed")) =>
+                if lacks_values && problems.iter().all(|it| is_about_values(&it.message)) =>
             {
                 let reasons =
                     Vec::from_iter(problems.iter().map(|it| it.message.as_str())).join("; ");
@@ -188,4 +185,10 @@ impl Walk<'_> {
             )
         }))
     }
+}
+
+/// Whether Helm failed in a template or at the values' schema, and not in loading the chart.
+fn is_about_values(message: &str) -> bool {
+    let signs = ["execution error", "executing \"", "schema"];
+    message.starts_with("helm failed") && signs.iter().any(|it| message.contains(it))
 }

@@ -245,8 +245,16 @@ impl Sighting<'_> {
             return Ok(());
         };
         let Object { name, origin, .. } = self.object;
-        Err(Error::invalid(format!("{rival} writes {field} of {name}, to which {origin} gives another value"))
-            .remedy(format!("Leave the field out of the manifest, or list {rival} in the step's `yieldTo`. Or stop it from setting the field, and remove that from the object.")))
+        let remedy = match rival.as_str() {
+            "eks" => "The object belongs to an addon of EKS's, and a cluster has some by default. Configure that addon, or do without it.".to_owned(),
+            _ => format!(
+                "Leave the field out of the manifest, or list {rival} in the step's `yieldTo`. \
+                 Or stop it from setting the field, and remove that from the object."
+            ),
+        };
+        let message =
+            format!("{rival} writes {field} of {name}, to which {origin} gives another value");
+        Err(Error::invalid(message).remedy(remedy))
     }
 }
 

@@ -45,11 +45,28 @@ impl Values {
         self.has_given_pending.swap(false, Ordering::Relaxed)
     }
 
+    /// Also in the forms that charts give it: by `b64enc`, `quote`, `toJson` and `urlquery`.
     pub(crate) fn conceal(&mut self, secret: &str) {
-        if !secret.is_empty() {
-            self.secrets
-                .extend([BASE64.encode(secret), secret.to_owned()]);
+        if secret.is_empty() {
+            return;
         }
+        let quoted = Value::from(secret).to_string();
+        let quoted = quoted[1..quoted.len() - 1].to_owned();
+        let json = (quoted.replace('&', "\\u0026").replace('<', "\\u003c")).replace('>', "\\u003e");
+        let query = secret.bytes().map(|byte| match byte {
+            b' ' => "+".to_owned(),
+            _ if byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) => {
+                char::from(byte).to_string()
+            }
+            _ => format!("%{byte:02X}"),
+        });
+        self.secrets.extend([
+            secret.to_owned(),
+            BASE64.encode(secret),
+            quoted,
+            json,
+            query.collect(),
+        ]);
     }
 
     /// Conceals the values of a Secret, wherever else they turn up.
@@ -66,6 +83,12 @@ impl Values {
 
     pub(crate) fn reveals(&self, text: &str) -> bool {
         self.secrets.iter().any(|it| text.contains(it))
+    }
+
+    pub(crate) fn is_revealed_in(&self, value: &Value) -> bool {
+        let mut redacted = value.clone();
+        self.redact_all(&mut redacted);
+        redacted != *value
     }
 
     pub(crate) fn redact(&self, text: &str) -> String {

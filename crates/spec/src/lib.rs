@@ -30,7 +30,8 @@ pub use json_schema::json_schema;
 pub use load::{
     AnySpec, ClusterIdentity, Hosting, NamedDocument, Spec, check_cluster_name, check_fragment,
     check_gce_region, check_kubeadm_name, check_project, check_region, documents, identify,
-    identify_any, load, load_any, load_any_partial, load_partial, named_cluster, with_version,
+    identify_any, load, load_any, load_any_partial, load_lone_platform, load_partial,
+    named_cluster, with_version,
 };
 pub use model::*;
 pub use platform::{

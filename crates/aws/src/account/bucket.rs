@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use aws_sdk_s3::error::ProvideErrorMetadata;
 use aws_sdk_s3::types::{CreateBucketConfiguration, PublicAccessBlockConfiguration};
 use clusterwright_engine::{Error, Fault, Result, Store, Version};
+use jiff::Timestamp;
 
 use super::{Aws, Explain, required};
 
@@ -199,6 +200,15 @@ impl Store for Bucket {
     }
 
     async fn list(&self, folder: &str) -> Result<Vec<String>> {
+        Ok(self
+            .list_dated(folder)
+            .await?
+            .into_iter()
+            .map(|(name, _)| name)
+            .collect())
+    }
+
+    async fn list_dated(&self, folder: &str) -> Result<Vec<(String, Option<Timestamp>)>> {
         let list = (self.s3.list_objects_v2().bucket(&self.name))
             .prefix(self.key(&format!("{folder}/")))
             .set_expected_bucket_owner(self.owner.clone());
@@ -210,7 +220,15 @@ impl Store for Bucket {
             .unless_gone()?;
         Ok((pages.iter().flatten())
             .flat_map(|page| page.contents())
-            .filter_map(|object| Some(object.key()?.strip_prefix(&self.prefix)?.to_owned()))
+            .filter_map(|object| {
+                let written = object
+                    .last_modified
+                    .and_then(|it| Timestamp::from_second(it.secs()).ok());
+                Some((
+                    object.key()?.strip_prefix(&self.prefix)?.to_owned(),
+                    written,
+                ))
+            })
             .collect())
     }
 

@@ -8,16 +8,24 @@ use crate::output::{self, prompt};
 pub(super) async fn run(arguments: &Restore) -> Result<(), Failure> {
     let format = arguments.inspect.output.format;
     let Some(snapshot) = &arguments.snapshot else {
-        let names = arguments.inspect.session().await?.snapshots().await?;
-        output::say(if names.is_empty() {
+        let snapshots = arguments.inspect.session().await?.snapshots().await?;
+        output::say(if snapshots.is_empty() {
             "The cluster has no snapshot."
         } else {
             "Name one of these with --snapshot."
         });
         return Ok(output::result(
             format,
-            &json!({"snapshots": names}),
-            || names.join("\n"),
+            &json!({"snapshots": snapshots}),
+            || {
+                let rows = snapshots.iter().map(|it| {
+                    [
+                        it.name.clone(),
+                        it.taken.map(|it| format!("{it:.0}")).unwrap_or_default(),
+                    ]
+                });
+                output::table(["SNAPSHOT", "TAKEN"], rows)
+            },
         )?);
     };
     let mut settings = arguments.replacement.settings()?;

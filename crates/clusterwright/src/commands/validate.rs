@@ -1,4 +1,5 @@
 use clusterwright_lifecycle::{Failure, Input};
+use clusterwright_platform::Files;
 use clusterwright_spec::AnySpec;
 use serde_json::json;
 
@@ -8,6 +9,16 @@ use crate::output::{self, count};
 
 pub(super) async fn run(arguments: &Validate) -> Result<(), Failure> {
     let sources = arguments.files.read()?;
+    if let Some(platform) = clusterwright_spec::load_lone_platform(&sources)? {
+        Files::check(&platform).await?;
+        let result = json!({"cluster": null, "region": null, "warnings": []});
+        return Ok(output::result(arguments.output.format, &result, || {
+            format!(
+                "Valid, as far as can be told without a cluster: a platform of {}.",
+                count(platform.steps.len(), "step")
+            )
+        })?);
+    }
     if let Some(name) = fragment_of(&sources)? {
         let result = json!({"cluster": name, "region": null, "warnings": clusterwright_spec::check_fragment(&sources)});
         return Ok(output::result(arguments.output.format, &result, || {
@@ -17,7 +28,7 @@ pub(super) async fn run(arguments: &Validate) -> Result<(), Failure> {
     let spec = Input::load(sources)?.spec;
     output::failure::warn_of(spec.warnings());
     if let Some(platform) = spec.platform() {
-        clusterwright_platform::Files::check(platform).await?;
+        Files::check(platform).await?;
     }
     let (name, region) = (spec.name(), spec.region());
     let result = json!({"cluster": name, "region": region, "warnings": spec.warnings()});

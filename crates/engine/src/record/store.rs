@@ -1,6 +1,7 @@
 //! Where records are kept.
 
 use async_trait::async_trait;
+use jiff::Timestamp;
 
 use crate::Result;
 
@@ -31,6 +32,16 @@ pub trait Store: Send + Sync {
 
     /// The names of the objects directly in a folder.
     async fn list(&self, folder: &str) -> Result<Vec<String>>;
+
+    /// The same, each with the time of its last write if the store tells that.
+    async fn list_dated(&self, folder: &str) -> Result<Vec<(String, Option<Timestamp>)>> {
+        Ok(self
+            .list(folder)
+            .await?
+            .into_iter()
+            .map(|it| (it, None))
+            .collect())
+    }
 
     /// Deletes an object if it exists.
     async fn delete(&self, name: &str) -> Result<()>;

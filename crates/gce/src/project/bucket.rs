@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use clusterwright_engine::{Error, Result, Store, Version};
 use clusterwright_kubeadm::Context;
 use http::{Method, StatusCode};
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
@@ -38,6 +39,7 @@ struct Page {
 struct Item {
     name: String,
     generation: Option<String>,
+    updated: Option<Timestamp>,
 }
 
 fn default_name(project: &str, region: &str) -> String {
@@ -97,14 +99,14 @@ impl Bucket {
         format!("/storage/v1/b/{}/o/{name}", self.name)
     }
 
-    async fn names(&self, listing: impl Fn() -> Call) -> Result<Vec<String>> {
-        let (mut names, mut call) = (Vec::new(), listing());
+    async fn items(&self, listing: impl Fn() -> Call) -> Result<Vec<Item>> {
+        let (mut items, mut call) = (Vec::new(), listing());
         loop {
             let page: Page = call.read(&self.gce).await?;
-            names.extend(page.items.into_iter().map(|it| it.name));
+            items.extend(page.items);
             match page.next_page_token.filter(|it| !it.is_empty()) {
                 Some(token) => call = listing().query("pageToken", &token),
-                None => return Ok(names),
+                None => return Ok(items),
             }
         }
     }
@@ -116,7 +118,12 @@ impl Bucket {
                 .query("prefix", &self.name)
         };
         let mut is_trusted = self.is_trusted.lock().await;
-        *is_trusted = *is_trusted || self.names(listing).await?.contains(&self.name);
+        *is_trusted = *is_trusted
+            || self
+                .items(listing)
+                .await?
+                .iter()
+                .any(|it| it.name == self.name);
         Ok(*is_trusted)
     }
 
@@ -206,6 +213,15 @@ impl Store for Bucket {
     }
 
     async fn list(&self, folder: &str) -> Result<Vec<String>> {
+        Ok(self
+            .list_dated(folder)
+            .await?
+            .into_iter()
+            .map(|(name, _)| name)
+            .collect())
+    }
+
+    async fn list_dated(&self, folder: &str) -> Result<Vec<(String, Option<Timestamp>)>> {
         if !self.is_usable().await? {
             return Ok(Vec::new());
         }
@@ -214,9 +230,9 @@ impl Store for Bucket {
                 .query("prefix", &format!("{}{folder}/", self.prefix))
                 .query("delimiter", "/")
         };
-        let names = self.names(listing).await.unless_gone()?;
-        let own = |name: &String| Some(name.strip_prefix(&self.prefix)?.to_owned());
-        Ok(names.iter().flatten().filter_map(own).collect())
+        let items = self.items(listing).await.unless_gone()?;
+        let own = |it: &Item| Some((it.name.strip_prefix(&self.prefix)?.to_owned(), it.updated));
+        Ok(items.iter().flatten().filter_map(own).collect())
     }
 
     async fn delete(&self, name: &str) -> Result<()> {

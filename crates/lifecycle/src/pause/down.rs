@@ -40,7 +40,7 @@ impl<P: Provider> Steward<P> {
             return Err(Error::invalid(
                 "a change of the control plane or of its version is unfinished",
             )
-            .remedy("Finish it with `apply` first.")
+            .remedy("Finish it first, with the command that began it.")
             .into());
         }
         if P::control_plane_machines(&live).is_some() {

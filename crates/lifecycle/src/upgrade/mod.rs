@@ -203,13 +203,25 @@ impl<P: Provider> Steward<P> {
         (from, to): (KubernetesVersion, KubernetesVersion),
     ) -> Result<(), Failure> {
         let is_commanded = self.settings.wishes.upgrade_to.is_some();
+        let way_back = match self.provider.standing(live).is_some_and(|it| it.is_hosted) {
+            true => format!("upgrade --to {to}"),
+            false => "restore".to_owned(),
+        };
         let refusal = match Commanded::read(record)? {
             Some(Commanded(version)) if !is_commanded && to < version => Some(
-                Error::invalid(format!("this is {to}, and the command line has since moved the cluster to {version}"))
-                    .remedy(format!("State {version} here. To go back instead, run `clusterwright upgrade --to {to}`.")),
+                Error::invalid(format!(
+                    "this is {to}, and the command line has since moved the cluster to {version}"
+                ))
+                .remedy(format!(
+                    "State {version} here. To go back instead, run `clusterwright {way_back}`."
+                )),
             ),
             _ if from == to => None,
-            _ => self.provider.refusal_to_move(live, (from, to), self.settings.clock.now()).await?,
+            _ => {
+                self.provider
+                    .refusal_to_move(live, (from, to), self.settings.clock.now())
+                    .await?
+            }
         };
         match refusal {
             None => Ok(()),

@@ -5,21 +5,16 @@
 //! field that is still ours is in order, however the server has chosen to spell it.
 
 mod owners;
+mod shown;
 #[cfg(test)]
 mod tests;
 
-use clusterwright_engine::{Action, Change, FieldChange};
+use clusterwright_engine::{Action, FieldChange};
 use clusterwright_k8s::parse_quantity;
 use serde_json::{Value, json};
 
 use self::owners::Owners;
-use crate::object::{
-    DEFINITION, DIGEST_ANNOTATION, OWNER_LABEL, Object, items, pointer_step, text,
-};
-use crate::values::{HIDDEN, Values};
-
-/// How many fields of one object a plan lists.
-const SHOWN: usize = 40;
+use crate::object::{DIGEST_ANNOTATION, OWNER_LABEL, Object, items, pointer_step};
 
 /// What it takes to bring an object in line.
 pub(crate) struct Difference {
@@ -148,6 +143,10 @@ impl Comparison<'_> {
             }
             Value::Array(wanted)
                 if owners.is_set() && wanted.iter().all(|it| items(live).contains(it)) => {}
+            Value::String(amount)
+                if self.pointer.contains("/resources/")
+                    && parse_quantity(amount)
+                        .is_some_and(|it| Some(it) == live.as_str().and_then(parse_quantity)) => {}
             _ if is_within(wanted, live) || self.is_as_applied(owners) => {}
             _ if owners
                 .rival()
@@ -210,86 +209,6 @@ impl Difference {
             }
         }
     }
-
-    /// As a plan shows it, with no secret.
-    pub(crate) fn to_change(&self, object: &Object, step: &str, values: &Values) -> Change {
-        let is_secret = object.name.is("Secret");
-        let mut fields = Vec::from_iter(self.fields.iter().take(SHOWN).cloned());
-        if self.action == Action::Create {
-            let images = Vec::from_iter(images(&object.manifest));
-            fields.push(FieldChange::new("step", (), step));
-            fields.extend((!images.is_empty()).then(|| FieldChange::new("images", (), images)));
-            fields.push(FieldChange::new("manifest", (), presentable(object)));
-        }
-        for field in &mut fields {
-            // What a secret is changing from is no longer known to be one.
-            let hides = is_secret && field.field.starts_with("data")
-                || !field.before.is_null() && values.reveals(&field.after.to_string())
-                || object.volatile.iter().any(|it| {
-                    field
-                        .field
-                        .ends_with(it.rsplit('/').next().unwrap_or_default())
-                });
-            for (value, mask) in [
-                (&mut field.before, HIDDEN),
-                (&mut field.after, "(new secret)"),
-            ] {
-                if hides && !value.is_null() {
-                    *value = json!(mask);
-                }
-                values.redact_all(value);
-            }
-        }
-        let mut change = Change::new(self.action, object.name.key(), fields);
-        change.notes.extend(self.note.map(str::to_owned));
-        if self.fields.len() > SHOWN {
-            change
-                .notes
-                .push(format!("{} more fields differ", self.fields.len() - SHOWN));
-        }
-        if let Some(hook) = &object.hook {
-            let when = if hook.is_before { "before" } else { "after" };
-            change.notes.push(format!(
-                "a hook of {}, which comes {when} its other objects",
-                object.origin
-            ));
-        }
-        change
-    }
-}
-
-/// The manifest without a Secret's values, or a definition's many pages of schema.
-fn presentable(object: &Object) -> Value {
-    let mut manifest = object.manifest.clone();
-    for pointer in &object.volatile {
-        manifest
-            .pointer_mut(pointer)
-            .into_iter()
-            .for_each(|it| *it = json!(HIDDEN));
-    }
-    match manifest.pointer_mut(if object.name.is(DEFINITION) {
-        "/spec/versions"
-    } else {
-        "/data"
-    }) {
-        Some(Value::Object(data)) if object.name.is("Secret") => {
-            data.values_mut().for_each(|it| *it = json!(HIDDEN))
-        }
-        Some(data) if object.name.is("Secret") => *data = json!(HIDDEN),
-        Some(Value::Array(versions)) if object.name.is(DEFINITION) => {
-            versions
-                .iter_mut()
-                .filter_map(Value::as_object_mut)
-                .for_each(|it| drop(it.remove("schema")));
-        }
-        _ => {}
-    }
-    manifest
-}
-
-fn images(manifest: &Value) -> impl Iterator<Item = &str> {
-    let containers = &manifest["spec"]["template"]["spec"]["containers"];
-    items(containers).iter().map(|it| text(&it["image"]))
 }
 
 fn join(path: &str, key: &str) -> String {

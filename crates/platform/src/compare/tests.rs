@@ -1,5 +1,6 @@
 use super::*;
 use crate::object::normalise;
+use crate::values::{HIDDEN, Values};
 
 fn object(mut manifest: Value) -> Object {
     normalise(&mut manifest);
@@ -134,4 +135,62 @@ fn neither_the_old_nor_the_new_value_of_a_secret_is_shown() {
         &values,
     );
     assert_eq!(found, [r#"data.url: "(secret)" "(new secret)""#]);
+}
+
+fn edit_of(before: Value, after: Value, secret: &str) -> Vec<String> {
+    let holding = |it| {
+        object(
+            json!({"apiVersion": "example.com/v1", "kind": "App", "metadata": {"name": "app"}, "spec": it}),
+        )
+    };
+    let mut values = Values::default();
+    values.conceal(secret);
+    lines(&holding(after), &holding(before).manifest, &values)
+}
+
+#[test]
+fn only_the_lines_and_items_that_differ_are_shown() {
+    assert_eq!(
+        edit_of(
+            json!({"args": ["-a", "-c"], "file": "key=hush\nb=1\n"}),
+            json!({"args": ["-a", "-b", "-c"], "file": "key=hush\nb=2\n"}),
+            "hush"
+        ),
+        [
+            r#"spec.args at item 2: null "-b""#,
+            r#"spec.file at line 2: "b=1" "b=2""#
+        ]
+    );
+    assert_eq!(
+        edit_of(
+            json!("BEGIN\nold\nEND"),
+            json!("BEGIN\nnew\nEND"),
+            "BEGIN\nnew\nEND"
+        ),
+        [r#"spec: "(secret)" "(new secret)""#]
+    );
+}
+
+#[test]
+fn a_secret_is_hidden_in_each_form_that_charts_give_it() {
+    for form in [
+        r#"a&b \"c\""#,
+        r#"a\u0026b \"c\""#,
+        "a%26b+%22c%22",
+        "YSZiICJjIg==",
+    ] {
+        assert_eq!(
+            edit_of(json!("old"), json!(format!("key={form}")), r#"a&b "c""#),
+            [r#"spec: "(secret)" "(new secret)""#]
+        );
+    }
+}
+
+#[test]
+fn a_quantity_is_the_same_however_it_is_spelt_but_only_among_resources() {
+    let spec = |amount| json!({"resources": {"memory": amount}, "setting": amount});
+    assert_eq!(
+        edit_of(spec("512Mi"), spec("0.5Gi"), ""),
+        [r#"spec.setting: "512Mi" "0.5Gi""#]
+    );
 }

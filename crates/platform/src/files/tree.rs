@@ -95,6 +95,12 @@ pub(super) async fn read(
             .map_err(|it| problems.extend(it))
             .unwrap_or_default()
         {
+            // A failed export leaves one, and all that it held would be pruned.
+            if source.text.trim().is_empty() {
+                let remedy =
+                    "restore it, delete it, or write a comment in it to show that this is meant";
+                problems.extend(error(format!("{} is empty", source.name), remedy));
+            }
             fingerprint.add(&source.text);
             manifests.extend(
                 Manifest::parse(source)

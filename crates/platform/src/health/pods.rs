@@ -176,9 +176,14 @@ impl Ailment {
             false => (Sort::Stumble, "has crashed"),
         };
         let reason = format!(
-            "{pod} {verb}: its container {name} exited with code {} ({}), and has been restarted {restarts} times",
+            "{pod} {verb}: its container {name} exited with code {} ({}), after {}",
             end["exitCode"],
-            explanation(end)
+            explanation(end),
+            if restarts == 1 {
+                "1 restart".to_owned()
+            } else {
+                format!("{restarts} restarts")
+            }
         );
         Some(Self {
             sort,

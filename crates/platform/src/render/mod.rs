@@ -71,9 +71,9 @@ impl Walk<'_> {
                 .find(|it| it.name.is("Secret") && !it.volatile.is_empty());
             rendered.warnings.extend(holder.filter(|_| release.is_upgrade).map(|it| {
                 format!(
-                    "The chart {} makes up a value of {} each time, so that keeps its live value. \
+                    "The chart {} makes up {} of {} each time, so that keeps its live value. \
                      If it should follow an edit, as a password's hash should, remove it from the Secret.",
-                    chart.chart.name, it.name
+                    chart.chart.name, it.volatile.join(", ").replace("/data/", ""), it.name
                 )
             }));
         }
@@ -111,6 +111,13 @@ impl Walk<'_> {
                 .kinds
                 .is_namespaced(object.api_version(), &object.name)
                 .await?;
+            // A definition's group has a dot, so nothing can bring this kind.
+            if is_namespaced.is_none() && !object.name.group.contains('.') {
+                let (kind, version, origin) =
+                    (&object.name.kind, object.api_version(), &object.origin);
+                return Err(Error::invalid(format!("the cluster has no kind {kind} in {version} (from {origin})"))
+                    .remedy("Check the spelling and the letter case, and that this version of Kubernetes has that API."));
+            }
             if is_namespaced.is_none() {
                 rendered.strange_kinds.insert(format!(
                     "{} of {}",

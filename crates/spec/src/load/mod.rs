@@ -66,6 +66,20 @@ pub fn check_fragment(sources: &[Source]) -> Diagnostics {
     input.sorted(problems)
 }
 
+/// The platform of input that has no cluster, and so can only be checked.
+pub fn load_lone_platform(sources: &[Source]) -> Result<Option<Platform>, Diagnostics> {
+    let input = Input::parse(sources);
+    let (platform, problems) = input.read(|documents| {
+        let is_alone = documents.iter().all(|it| it.kind == Kind::Platform);
+        is_alone.then(|| read_platform(documents)).flatten()
+    });
+    let problems = input.sorted(problems);
+    match platform {
+        Some(_) if problems.has_errors() => Err(problems),
+        platform => Ok(platform),
+    }
+}
+
 fn load_cluster(sources: &[Source], unknown: Unknown) -> Result<AnySpec, Diagnostics> {
     match read_cluster(sources, |documents| assemble(documents, unknown))? {
         (_, problems) if problems.has_errors() => Err(problems),

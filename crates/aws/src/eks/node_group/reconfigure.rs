@@ -51,9 +51,10 @@ impl NodeGroupSpec {
         };
         self.reconfigure(step, group, edits, size).await?;
         update_tags(aws, group.arn.as_str(), edits).await?;
+        // The update that was just waited for may have moved the version away from an upgrade's.
         let is_outdated = edits.has("launchTemplateVersion") && !self.gives_wanted_machine(group)
             || edits.has("releaseVersion") && group.release.as_ref() != self.release.wanted()
-            || edits.has("version") && self.changes_version(group);
+            || self.changes_version(group);
         if is_outdated {
             step.progress("EKS is replacing its nodes");
             self.roll(aws, group).await?;

@@ -82,3 +82,31 @@ fn a_platform_is_installed_mended_pruned_paused_and_resumed() {
     assert_eq!(shell.kubectl("get nodes").matches(" Ready ").count(), 2);
     shell.run(&format!("plan {FILES} --detailed-exitcode")).ok();
 }
+
+#[test]
+fn a_platform_is_validated_offline_with_its_manifests() {
+    let shell = Shell::new();
+    shell.add_platform();
+    assert!(
+        shell
+            .run("validate -f platform")
+            .ok()
+            .contains("a platform of 3 steps")
+    );
+    shell.edit_file(
+        "platform/stock/counter.yaml",
+        "values.image",
+        "values.imgae",
+    );
+    std::fs::write(shell.path("platform/foundations/namespace.yaml"), "\n").unwrap();
+    for files in ["-f platform", "-f eks.yaml -f platform"] {
+        let mistakes = [
+            "counter.yaml:15",
+            "the choices are values.image",
+            "namespace.yaml is empty",
+        ];
+        shell
+            .run(&format!("validate {files}"))
+            .fails_saying(&mistakes);
+    }
+}

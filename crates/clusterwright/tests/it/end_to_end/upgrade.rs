@@ -54,15 +54,15 @@ fn watch(shell: &Shell, work: impl FnOnce() + Send) -> (BTreeSet<String>, BTreeM
     std::thread::scope(|threads| {
         let work = threads.spawn(work);
         while !work.is_finished() {
-            for (name, healthy) in ask(budgets).lines().filter_map(|it| it.split_once(' ')) {
-                let least = fewest.entry(name.to_owned()).or_insert(u32::MAX);
-                *least = healthy.parse::<u32>().unwrap().min(*least);
-            }
             match serde_json::from_str::<Value>(&ask("get --raw /version")) {
                 Ok(version) => {
                     _ = servers.insert(version["gitVersion"].as_str().unwrap()[..5].to_owned())
                 }
                 Err(_) => std::thread::sleep(Duration::from_millis(200)),
+            }
+            for (name, healthy) in ask(budgets).lines().filter_map(|it| it.split_once(' ')) {
+                let least = fewest.entry(name.to_owned()).or_insert(u32::MAX);
+                *least = healthy.parse::<u32>().unwrap().min(*least);
             }
         }
     });

@@ -223,7 +223,8 @@ impl Job {
             | Self::RemoveAll
             | Self::DestroyAll
             | Self::CreateRest => LONG_SAMPLE_STRIDE,
-            Self::Upgrade => 2 * LONG_SAMPLE_STRIDE + 3,
+            Self::Upgrade => LONG_SAMPLE_STRIDE,
+            Self::Pause | Self::Resume => 3,
             _ => SAMPLE_STRIDE,
         });
         // Each of the three mishaps gets other calls.

@@ -134,8 +134,8 @@ impl Job {
                 assert_eq!(farm.compute().site().instances.len(), 0);
                 farm.run().resume(&file).await.unwrap();
             }
-            // The record has yet to learn that the file agrees.
-            Self::Restore => assert_eq!(farm.apply(&file).await, [""; 0]),
+            // The record has yet to learn that the file agrees, or that a run has ended.
+            Self::Restore | Self::Resume => assert_eq!(farm.apply(&file).await, [""; 0]),
             _ => {}
         }
         farm.assert_settled(&file).await;

@@ -110,24 +110,20 @@ async fn an_hourly_snapshot_brings_back_a_cluster_whose_disks_are_lost(cloud: Cl
         let file = at(cloud, "1.34", count);
         let farm = Farm::with(cloud, &file).await;
         farm.world.deploy("web", 3, 1).await;
-        let snapshots = async || {
-            farm.session(&farm.run())
-                .await
-                .unwrap()
-                .snapshots()
-                .await
-                .unwrap()
-        };
-        let (objects, earlier) = (farm.world.lasting_objects(), snapshots().await);
+        let objects = farm.world.lasting_objects();
         pass(Duration::from_mins(65)).await;
         for machine in &farm.control_plane()[..lost] {
             farm.delete_machine_and_disk(machine).await;
         }
-        let later = snapshots()
+        let snapshots = farm
+            .session(&farm.run())
             .await
-            .into_iter()
-            .find(|it| !earlier.contains(it));
-        farm.restore(&farm.run(), &later.unwrap())
+            .unwrap()
+            .snapshots()
+            .await
+            .unwrap();
+        assert!(snapshots[0].taken > snapshots[1].taken, "{snapshots:?}");
+        farm.restore(&farm.run(), &snapshots[0].name)
             .await
             .unwrap_or_else(|it| panic!("{it}"));
         pass(Duration::from_mins(5)).await;

@@ -9,7 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::{managed, once_listed};
-use crate::simulation::world::{World, fails_saying, file, pass, says};
+use crate::simulation::world::{World, fails_saying, file, pass, says, until};
 
 fn typed(name: &str) -> Data {
     Data::default().instance_type(name.into())
@@ -90,7 +90,8 @@ async fn a_group_moves_to_a_supplied_template_through_its_versions_and_back() {
         .send()
         .await
         .unwrap();
-    pass(Duration::from_mins(30)).await;
+    until(|| world.types() == ["c5.large"; 2]).await;
+    pass(Duration::from_mins(5)).await;
     assert_eq!(world.apply(&using(&id, Some(2))).await, rolled);
 
     let listing = managed(&using(&id, Some(3)), json!({"instanceTypes": ["r5.large"]}));

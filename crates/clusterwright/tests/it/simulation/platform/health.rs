@@ -116,7 +116,7 @@ async fn a_step_that_never_works_ends_at_its_timeout_unless_it_is_not_waited_for
 async fn a_custom_object_is_judged_by_the_status_that_its_controller_gives_it() {
     let (world, folder) = (World::with(&file()).await, Folder::new());
     let controller = async {
-        until(|| world.object("widgets", "default/one").is_some()).await;
+        until(|| world.object("widgets.example.com", "default/one").is_some()).await;
         pass(Duration::from_secs(3)).await;
         let stalled = json!({"type": "Stalled", "status": "True", "message": "no such size"});
         world.sim.kubernetes.patch(

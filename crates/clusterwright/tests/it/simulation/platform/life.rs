@@ -245,6 +245,13 @@ async fn mistakes_in_manifests_are_found_before_anything_is_made() {
         &["cannot read nowhere", "cluster.json:"],
     );
     assert_eq!(world.cloud_writes(), 0);
+
+    world.apply(&file()).await;
+    let misspelt = folder.apps(&[workload("deployment", "web", 1)]);
+    fails_saying(
+        world.run().plan(&misspelt).await,
+        &["no kind deployment in apps/v1", "apps.yaml:1"],
+    );
 }
 
 #[tokio::test(start_paused = true)]

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{at, mixed};
-use crate::simulation::world::{World, fails_saying, file, pass, says};
+use crate::simulation::world::{World, fails_saying, file, pass, says, until};
 use crate::simulation::yaml::with;
 
 #[tokio::test(start_paused = true)]
@@ -57,4 +57,15 @@ async fn a_version_that_the_upgrade_policy_rules_out_is_refused_before_any_node_
         &["extended support"],
     );
     assert_eq!(world.kubelets(), ["1.32"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_upgrade_can_turn_round_while_eks_is_still_moving_a_group() {
+    let world = World::with(&at(&file(), "1.33")).await;
+    let first = world.waiving(&[]);
+    tokio::select! {
+        _ = first.apply(&at(&file(), "1.34")) => panic!("it never moved the group"),
+        () = until(|| world.calls_of("UpdateNodegroupVersion") == 1) => first.process.crash(),
+    }
+    world.move_to(&at(&file(), "1.33")).await;
 }
