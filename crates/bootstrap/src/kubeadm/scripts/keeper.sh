@@ -6,16 +6,22 @@ note() {
   mv "$state/facts/.$1" "$state/facts/$1"
 }
 
+# Takes a program's name. Any pod can use that, but only a privileged one has the machine's network.
+processes_of() {
+  local process
+  for process in /proc/[0-9]*; do
+    [[ $process/ns/net -ef /proc/self/ns/net ]] || continue
+    ! grep -qsx "$1" "$process/comm" || echo "${process#/proc/}"
+  done
+}
+
 # Taken from etcd's own container, so that it needs no package and has the server's version.
 # `ctr images mount` is broken in containerd 2.2.1, which Ubuntu has.
 copy_etcdctl() {
   local process
   [[ ! -x $state/etcdctl ]] || return 0
-  for process in /proc/[0-9]*; do
-    # Any pod can call a program etcd, but only a privileged one has the machine's network.
-    [[ $process/ns/net -ef /proc/self/ns/net ]] || continue
-    grep -qsx etcd "$process/comm" || continue
-    install -m 700 "$process/root/usr/local/bin/etcdctl" "$state/etcdctl.new" && mv "$state/etcdctl.new" "$state/etcdctl"
+  for process in $(processes_of etcd); do
+    install -m 700 "/proc/$process/root/usr/local/bin/etcdctl" "$state/etcdctl.new" && mv "$state/etcdctl.new" "$state/etcdctl"
     return
   done
   echo 'clusterwright: etcd is not running' >&2
@@ -94,7 +100,7 @@ take_snapshot() {
 }
 
 retire() {
-  local heir deadline=$((SECONDS + 60))
+  local heir process deadline=$((SECONDS + 60))
   if is_leader; then
     heir=$(list_members | awk -v own="${ADDRESS:?}" '$3 != own && $4 == "voter" && $5 == "healthy" {heir = $2} END {print heir}')
     etcd_at 127.0.0.1 move-leader "${heir:?no other member is healthy}"
@@ -103,12 +109,20 @@ retire() {
   # A server that stops closes its clients' watches. One that vanishes leaves them hanging.
   rm -f /etc/kubernetes/manifests/kube-{apiserver,controller-manager,scheduler}.yaml
   while api_is_ready && ((SECONDS < deadline)); do sleep 1; done
+  # It would wait for those watches for longer than the machine lasts. Other requests get a moment.
+  sleep 3
+  for process in $(processes_of kube-apiserver); do kill -KILL "$process" || true; done
 }
 
 remove_member() {
   local members
   members=$(etcd_at 127.0.0.1 member list)
   ! grep -q "^$1," <<<"$members" || etcd_at 127.0.0.1 member remove "$1"
+}
+
+# A node whose proxy is restarting does not learn that a drain has moved a pod. One that is down must not hold this up.
+await_proxies() {
+  kubectl -n kube-system rollout status daemonset kube-proxy --timeout 3m >/dev/null || true
 }
 
 # Fails if there is no new order.
@@ -122,7 +136,7 @@ obey() {
     retire) "${self:?}" retire ;;
     remove-member) "$self" remove_member "$argument" ;;
     snapshot) is_healthy 127.0.0.1 && "$self" store_snapshot "$argument" ;;
-    publish) "$self" publish_settings ;;
+    publish) "$self" publish_settings && "$self" await_proxies ;;
     *) echo "this machine does not know the order $verb" && false ;;
     esac 2>&1); then
     note order "$id" 'done'

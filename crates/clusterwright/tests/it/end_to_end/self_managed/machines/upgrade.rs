@@ -14,7 +14,7 @@ use crate::manifests::{budget, workload};
 const CLIENT: &str = "trap 'stop=1' TERM; sent=0; lost=0
 until wget -qO- -T 5 http://$WEB_SERVICE_HOST > /dev/null; do sleep 1; done; touch /ready
 until [ -n \"$stop\" ]; do
-  wget -qO- -T 5 http://$WEB_SERVICE_HOST > /dev/null 2>&1 || lost=$((lost + 1))
+  wget -qO- -T 5 http://$WEB_SERVICE_HOST > /dev/null || { lost=$((lost + 1)); date; }
   sent=$((sent + 1)); usleep 100000
 done
 echo $sent $lost; sleep 20";
@@ -49,7 +49,9 @@ impl Operator {
                     .get_mut(name)
                     .filter(|it| it.is_empty() && !leaving.is_empty())
                 {
-                    *count = ask(&format!("logs {name}"))
+                    let log = ask(&format!("logs {name}"));
+                    report(format!("{name}: {log}"));
+                    *count = log
                         .lines()
                         .rfind(|it| it.starts_with(char::is_numeric))
                         .unwrap_or_default()
@@ -106,7 +108,9 @@ pub(super) fn an_upgrade_loses_no_request_and_its_snapshot_leads_back(cloud: &st
     let Some(OnMachines { operator, .. }) = &mut on_machines(cloud) else {
         return;
     };
-    operator.edit("/spec", json!({"version": "1.33"}));
+    // The old workers have to pull the new kube-proxy, and reach no other registry.
+    let mirror = json!({"imageRepository": "registry.sandbox.invalid"});
+    operator.edit("/spec", json!({"version": "1.33", "kubeadm": mirror}));
     operator.apply();
     operator.serve(BUSYBOX);
     operator.shell.kubectl("delete pod client --now");
