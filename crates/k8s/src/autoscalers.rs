@@ -1,4 +1,4 @@
-//! The controllers that add nodes: Karpenter and the Cluster Autoscaler.
+//! The controllers that add nodes: Karpenter, the Cluster Autoscaler and Clusterwright's own.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,8 @@ use crate::managers::PAUSE_MANAGER;
 use crate::{Kubernetes, slim};
 
 /// What their charts and their makers' example manifests call them, in either of the labels.
-const NAMES: [&str; 4] = [
+const NAMES: [&str; 5] = [
+    "clusterwright",
     "aws-cluster-autoscaler",
     "cluster-autoscaler",
     "gce-cluster-autoscaler",
@@ -27,13 +28,7 @@ impl Kubernetes {
             let labels = deployment.metadata.labels.as_ref()?;
             let mut names = LABELS.iter().filter_map(|it| labels.get(*it));
             names.find(|it| NAMES.contains(&it.as_str()))?;
-            let name = slim::key(&deployment);
-            let wanted = deployment.spec?.replicas.unwrap_or(1);
-            let running = deployment
-                .status
-                .and_then(|it| it.replicas)
-                .unwrap_or_default();
-            Some((name, (wanted.unsigned_abs(), running.unsigned_abs())))
+            replicas(deployment)
         };
         Ok(self
             .list_as(ListParams::default(), keep)
@@ -41,6 +36,25 @@ impl Kubernetes {
             .0
             .into_iter()
             .collect())
+    }
+
+    /// Scales Karpenter to zero, like [`Self::stop_launcher`].
+    pub async fn stop_karpenter(&self) -> Result<Vec<String>> {
+        self.stop_launcher("karpenter").await
+    }
+
+    /// Scales the Deployments whose chart labels them with this name to zero. Returns those that
+    /// were still running, as `namespace/name`; call it until there are none.
+    pub async fn stop_launcher(&self, name: &str) -> Result<Vec<String>> {
+        let labelled = ListParams::default().labels(&format!("{}={name}", LABELS[0]));
+        let mut running = Vec::new();
+        for (name, (wanted, has)) in self.list_as(labelled, replicas).await?.0 {
+            if wanted > 0 {
+                self.scale_autoscaler(&name, 0).await?;
+            }
+            running.extend((wanted + has > 0).then_some(name));
+        }
+        Ok(running)
     }
 
     /// Scales one of them, unless it is gone.
@@ -57,4 +71,14 @@ impl Kubernetes {
             api.patch(name, &params, &patch).await,
         )
     }
+}
+
+fn replicas(deployment: Deployment) -> Option<(String, (u32, u32))> {
+    let name = slim::key(&deployment);
+    let wanted = deployment.spec?.replicas.unwrap_or(1);
+    let running = deployment
+        .status
+        .and_then(|it| it.replicas)
+        .unwrap_or_default();
+    Some((name, (wanted.unsigned_abs(), running.unsigned_abs())))
 }

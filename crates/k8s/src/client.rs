@@ -1,4 +1,4 @@
-//! Connecting to the endpoint that the cloud reports. No kubeconfig is ever read for this.
+//! Connecting to the endpoint that the cloud reports. Only the controller reads a kubeconfig.
 
 use std::fmt::Debug;
 use std::sync::Arc;
@@ -42,6 +42,20 @@ pub struct Endpoint {
     pub url: String,
     /// The certificate authority, as base64 of PEM.
     pub certificate_authority: String,
+}
+
+/// The certificate authorities that a client trusts, as DER.
+pub struct Authorities(Vec<Vec<u8>>);
+
+impl Authorities {
+    /// Whether the endpoint's is among them, which makes it the client's cluster.
+    pub fn include(&self, endpoint: &Endpoint) -> bool {
+        let pem = BASE64
+            .decode(&endpoint.certificate_authority)
+            .unwrap_or_default();
+        let pem = String::from_iter(String::from_utf8_lossy(&pem).split_whitespace());
+        self.0.iter().any(|der| pem.contains(&BASE64.encode(der)))
+    }
 }
 
 /// A client certificate as PEM. On a [`Route::Custom`], each request has it among its extensions.
@@ -91,6 +105,37 @@ impl Kubernetes {
         route: &Route,
     ) -> Result<Self> {
         Self::connect(endpoint, Proof::Certificate(certificate, key), route).await
+    }
+
+    /// A client for the cluster of the current context or, with no kubeconfig, for the one that the
+    /// process runs in.
+    pub async fn of_surroundings() -> Result<(Self, Authorities)> {
+        let mut config = kube::Config::infer().await.map_err(|error| {
+            Error::invalid(format!("there is no way to a cluster: {error}"))
+                .remedy("Run it in a pod with a service account, or set KUBECONFIG.")
+        })?;
+        set_limits(&mut config);
+        let authorities = Authorities(config.root_cert.clone().unwrap_or_default());
+        let namespace = config.default_namespace.clone();
+        let transport = resending(over_network(config)?);
+        let service = tower::service_fn(move |request: Request<Body>| {
+            let transport = Arc::clone(&transport);
+            async move {
+                let (head, body) = request.into_parts();
+                transport(Request::from_parts(head, body.collect_bytes().await?)).await
+            }
+        });
+        Ok((
+            Self {
+                client: kube::Client::new(service, namespace),
+            },
+            authorities,
+        ))
+    }
+
+    /// For what only a controller does.
+    pub fn client(&self) -> &kube::Client {
+        &self.client
     }
 
     async fn connect(endpoint: &Endpoint, proof: Proof, route: &Route) -> Result<Self> {
@@ -185,11 +230,7 @@ async fn configure(
     let options = kube::config::KubeConfigOptions::default();
     let loading = kube::Config::from_custom_kubeconfig(kubeconfig, &options);
     let mut config = loading.await.map_err(|it| unusable(&it))?;
-    // A closed endpoint drops packets, so only this limit reveals it.
-    config.connect_timeout = Some(Duration::from_secs(8));
-    config.read_timeout = Some(READ_TIMEOUT);
-    // Otherwise kube would spend minutes resending an eviction that a budget refuses.
-    config.default_retry = false;
+    set_limits(&mut config);
     match route {
         Route::Tunnel(address) => {
             config.cluster_url = address.clone();
@@ -205,6 +246,14 @@ async fn configure(
         config.tls_server_name = Some("kubernetes".to_owned());
     }
     Ok(config)
+}
+
+fn set_limits(config: &mut kube::Config) {
+    // A closed endpoint drops packets, so only this limit reveals it.
+    config.connect_timeout = Some(Duration::from_secs(8));
+    config.read_timeout = Some(READ_TIMEOUT);
+    // Otherwise kube would spend minutes resending an eviction that a budget refuses.
+    config.default_retry = false;
 }
 
 fn over_network(config: kube::Config) -> Result<Carrier> {

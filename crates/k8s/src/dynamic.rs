@@ -1,9 +1,9 @@
 //! Objects of any kind that the server has, as JSON.
 
-use clusterwright_engine::Result;
+use clusterwright_engine::{Error, Result};
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::{
-    Api, ApiResource, DeleteParams, DynamicObject, ListParams, LogParams, Preconditions,
+    Api, ApiResource, DeleteParams, DynamicObject, ListParams, LogParams, PostParams, Preconditions,
 };
 use serde_json::{Value, json};
 
@@ -144,6 +144,23 @@ impl Collection {
     pub async fn apply(&self, object: &Value) -> Result<Value> {
         let name = object["metadata"]["name"].as_str().unwrap_or_default();
         managers::apply(&self.api, &format!("{}{name}", self.prefix), object).await
+    }
+
+    /// Creates an object, unless one of its name exists.
+    pub async fn create(&self, object: &Value) -> Result<()> {
+        let subject = format!(
+            "{}{}",
+            self.prefix,
+            object["metadata"]["name"].as_str().unwrap_or_default()
+        );
+        let object = serde_json::from_value(object.clone())
+            .map_err(|error| Error::invalid(format!("{subject} is no object: {error}")))?;
+        match self.api.create(&PostParams::default(), &object).await {
+            Err(error) if !has_code(&error, 409) => {
+                Err(explain(&format!("create {subject}"), error))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Asks for an object that was read to be deleted, and spares a successor of the same name.

@@ -5,12 +5,13 @@ use clusterwright_engine::{Error, Fault};
 /// How many times a write is redone because someone else wrote first.
 pub(crate) const CONFLICTS: u32 = 8;
 
-pub(crate) fn has_code(error: &kube::Error, code: u16) -> bool {
+/// Whether the API server answered with this status.
+pub fn has_code(error: &kube::Error, code: u16) -> bool {
     matches!(error, kube::Error::Api(status) if status.code == code)
 }
 
-/// `attempt` completes "Kubernetes refused to …".
-pub(crate) fn explain(attempt: &str, error: kube::Error) -> Error {
+/// Sorts an error by its remedy. `attempt` completes "Kubernetes refused to …".
+pub fn explain(attempt: &str, error: kube::Error) -> Error {
     let kube::Error::Api(status) = error else {
         let causes =
             std::iter::successors(Some(&error as &dyn std::error::Error), |it| it.source());

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use clusterwright_aws::{group_key, is_instance_group};
+use clusterwright_aws::{group_key, is_instance_group, profile_key};
 use clusterwright_engine::{Action, Change, Document, Error, Key, Record, Records, Result};
 use clusterwright_spec::{AnySpec, Source, documents};
 
@@ -64,9 +64,10 @@ impl<P: Provider> Steward<P> {
             return Vec::new();
         }
         let groups = spec.cluster.node_groups.iter();
+        let groups = groups.filter(|it| is_given(&it.field)).map(group_key);
+        let profiles = spec.cluster.fargate.profiles.iter();
         groups
-            .filter(|it| is_given(&it.field))
-            .map(group_key)
+            .chain(profiles.filter(|it| is_given(&it.field)).map(profile_key))
             .collect()
     }
 

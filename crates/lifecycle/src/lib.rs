@@ -2,7 +2,8 @@
 //!
 //! Each is a method of [`Session`]. None prints or prompts: progress leaves as events, and
 //! approval arrives as a [`PlanDocument`]. Each is written once, on `Steward`, over a `provider`
-//! for each sort of cluster.
+//! for each sort of cluster. The controller's use cases, for one node group at a time, are
+//! those of [`Keeper`].
 
 mod apply;
 mod approval;
@@ -10,6 +11,7 @@ mod destroy;
 mod document;
 mod failure;
 mod forgotten;
+mod keeper;
 mod pause;
 mod pins;
 mod plan;
@@ -28,6 +30,7 @@ pub use approval::Approval;
 pub use destroy::Kept;
 pub use document::{Input, PlanDocument, SavedPlan, describe_account};
 pub use failure::{Failure, Problem};
+pub use keeper::{GroupReview, Keeper};
 pub use pause::Pause;
 pub use pins::{Paused, Phase, Upgrading};
 pub use plan::Review;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use clusterwright_aws::Ties;
 use clusterwright_engine::{Error, Key, Record, Result};
 use clusterwright_nodes::Size;
 use clusterwright_spec::KubernetesVersion;
@@ -88,6 +89,10 @@ pub(crate) struct Installed {
     pub(crate) files: Option<String>,
     /// The run that last stored manifests, and their digest.
     pub(crate) archive: Option<(String, String)>,
+}
+
+impl Pin for Ties {
+    const NAME: &'static str = "ties";
 }
 
 impl Pin for Upgrading {

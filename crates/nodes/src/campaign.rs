@@ -16,6 +16,11 @@ const LISTING_LIFE: Duration = Duration::from_millis(900);
 /// One run's connection to Kubernetes, and its limits on replacing nodes.
 pub struct Campaign {
     policy: Policy,
+    pub(crate) common: Arc<Common>,
+}
+
+/// What runs that overlap in time can share too.
+pub(crate) struct Common {
     pub(crate) budget: ClusterBudget,
     pub(crate) followed: OnceCell<Followed>,
     client: OnceCell<Kubernetes>,
@@ -25,12 +30,31 @@ pub struct Campaign {
 impl Campaign {
     /// `max_nodes` may be in replacement at once, over all groups.
     pub fn new(policy: Policy, max_nodes: Option<u32>) -> Self {
-        Self {
-            policy,
+        let common = Common {
             budget: ClusterBudget::new(max_nodes),
             followed: OnceCell::new(),
             client: OnceCell::new(),
             nodes: Mutex::default(),
+        };
+        Self {
+            policy,
+            common: Arc::new(common),
+        }
+    }
+
+    /// One that reaches Kubernetes through this client.
+    pub fn through(client: Kubernetes, max_nodes: Option<u32>) -> Self {
+        let campaign = Self::new(Policy::default(), max_nodes);
+        _ = campaign.common.client.set(client);
+        campaign
+    }
+
+    /// Another run's, which shares this one's limits and watches.
+    #[must_use]
+    pub fn joined_with(&self, policy: Policy) -> Self {
+        Self {
+            policy,
+            common: Arc::clone(&self.common),
         }
     }
 
@@ -63,14 +87,14 @@ pub trait NodeCloud: Send + Sync + 'static {
 
     /// A client for the cluster's Kubernetes API, acting as the caller.
     async fn kubernetes(&self) -> Result<Kubernetes> {
-        let client = &self.campaign().client;
+        let client = &self.campaign().common.client;
         let client = client.get_or_try_init(|| self.connect_to_kubernetes());
         client.await.cloned()
     }
 
     /// Every node of the cluster, as of a moment ago.
     async fn nodes(&self) -> Result<Arc<[Node]>> {
-        let mut listing = self.campaign().nodes.lock().await;
+        let mut listing = self.campaign().common.nodes.lock().await;
         if let Some((_, nodes)) = listing
             .as_ref()
             .filter(|(at, _)| at.elapsed() < LISTING_LIFE)

@@ -33,6 +33,7 @@ pub fn policy_for(settings: &RolloutSettings, flags: &Wishes, budgets: Budgets) 
             do_not_evict: allows(Loss::DoNotEvict),
         },
         force: budgets == Budgets::Override,
+        last_node: flags.last_node.clone(),
     }
 }
 
@@ -49,7 +50,7 @@ pub async fn roll<C: NodeCloud>(
     policy: &Policy,
     goal: Goal,
 ) -> Result<()> {
-    let (cloud, campaign) = (step.cloud(), step.cloud().campaign());
+    let (cloud, campaign) = (step.cloud(), &step.cloud().campaign().common);
     let follow = || async { cloud.kubernetes().await?.follow().await };
     let cluster = campaign.followed.get_or_try_init(follow).await?;
     let report = |progress| match progress {

@@ -47,6 +47,9 @@ pub struct Wishes {
     /// The version that a graph is to be drawn for, where that may not be the files'.
     #[serde(skip)]
     pub waypoint: Option<Waypoint>,
+    /// The node that the caller runs on, which goes after all others.
+    #[serde(skip)]
+    pub last_node: Option<String>,
 }
 
 /// The objects that are pruned only on request, since they take data with them.

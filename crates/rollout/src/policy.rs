@@ -48,6 +48,8 @@ pub struct Policy {
     pub allowances: Allowances,
     /// Allows every loss, and deletes the pods that a budget has blocked.
     pub force: bool,
+    /// The name of a node that goes after all others, such as the one that the rollout runs on.
+    pub last_node: Option<String>,
 }
 
 impl Default for Policy {
@@ -59,6 +61,7 @@ impl Default for Policy {
             drain_timeout: None,
             allowances: Allowances::default(),
             force: false,
+            last_node: None,
         }
     }
 }

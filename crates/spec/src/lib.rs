@@ -26,12 +26,13 @@ mod yaml;
 
 pub use diagnostic::{Diagnostic, Diagnostics, Severity};
 pub use group::tags::is_portable_tag;
+pub use instance_group::{PROVISIONERS, structural_schema};
 pub use json_schema::json_schema;
 pub use load::{
     AnySpec, ClusterIdentity, Hosting, NamedDocument, Spec, check_cluster_name, check_fragment,
     check_gce_region, check_kubeadm_name, check_project, check_region, documents, identify,
-    identify_any, load, load_any, load_any_partial, load_lone_platform, load_partial,
-    named_cluster, with_version,
+    identify_any, load, load_any, load_any_partial, load_instance_group, load_lone_platform,
+    load_partial, named_cluster, with_version,
 };
 pub use model::*;
 pub use platform::{
@@ -40,3 +41,4 @@ pub use platform::{
 };
 pub use source::{Source, read_sources};
 pub use starter::{kubeadm_starter, starter};
+pub use yaml::{Scalars, parse_value};

@@ -17,12 +17,14 @@ use aws_smithy_async::time::SystemTimeSource;
 use clusterwright_k8s::Route;
 
 use super::error::root_cause;
+use super::meter::{Meter, Tally};
 
 /// The way to AWS, and to the Kubernetes API of a cluster there.
 #[derive(Clone)]
 pub struct Access {
     pub(super) config: SdkConfig,
     pub(super) route: Route,
+    pub(super) meter: Meter,
 }
 
 impl Access {
@@ -66,6 +68,7 @@ impl Access {
         Self {
             config: config.build(),
             route,
+            meter: Meter::default(),
         }
     }
 
@@ -73,6 +76,15 @@ impl Access {
     #[must_use]
     pub fn by_route(self, route: Route) -> Self {
         Self { route, ..self }
+    }
+
+    /// Has each request counted.
+    #[must_use]
+    pub fn counted_by(self, tally: Tally) -> Self {
+        Self {
+            meter: Meter(Some(tally)),
+            ..self
+        }
     }
 
     /// The way to Kubernetes.

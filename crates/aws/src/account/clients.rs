@@ -9,10 +9,18 @@ use clusterwright_kubeadm::Context;
 use tokio::sync::OnceCell;
 
 use super::token::Signer;
-use super::{Access, Explain, Interest, Partition, required};
+use super::{Access, Explain, Interest, Memo, Partition, Purview, required};
 use crate::eks::Cluster;
 use crate::leftovers::Sweep;
 use crate::nodes::{Campaign, Wishes};
+
+/// The SDK's configuration cannot carry an interceptor, and its builders share no trait.
+macro_rules! client {
+    ($service:ident, $access:expr, $config:expr) => {{
+        let builder = $service::config::Builder::from(&$config);
+        $service::Client::from_conf(builder.interceptor($access.meter.clone()).build())
+    }};
+}
 
 /// One cluster's view of an AWS account.
 #[derive(Clone)]
@@ -32,6 +40,12 @@ pub struct Aws {
     pub(crate) interest: Arc<Interest>,
     /// While kinds are being listed, the cluster as it was read for all of them.
     pub(crate) sighting: Option<Arc<OnceCell<Option<Cluster>>>>,
+    /// Present if the caller is the controller.
+    pub(crate) purview: Option<Arc<Purview>>,
+    /// For what the account has, while groups are compared with one observation.
+    pub(crate) memo: Memo,
+    /// For what never changes, such as what an instance type is like.
+    pub(crate) lasting_memo: Memo,
     /// What `~` stands for in the path of an SSH key.
     pub(crate) home: Option<PathBuf>,
     pub(crate) autoscaling: aws_sdk_autoscaling::Client,
@@ -49,7 +63,7 @@ impl Aws {
     pub async fn connect(access: Access, cluster: &str) -> Result<Self> {
         let signer = Signer::new(&access, cluster)?;
         // Few attempts, so that a wrong endpoint is reported promptly.
-        let sts = aws_sdk_sts::Client::new(&access.with_attempts(3));
+        let sts = client!(aws_sdk_sts, access, access.with_attempts(3));
         let identity = sts.get_caller_identity().send().await.explain()?;
         Ok(Self {
             cluster: cluster.to_owned(),
@@ -64,15 +78,28 @@ impl Aws {
             campaign: Arc::default(),
             interest: Arc::default(),
             sighting: None,
+            purview: None,
+            memo: Memo::default(),
+            lasting_memo: Memo::default(),
             home: None,
-            autoscaling: aws_sdk_autoscaling::Client::new(&access.config),
-            ec2: aws_sdk_ec2::Client::new(&access.config),
-            eks: aws_sdk_eks::Client::new(&access.config),
-            iam: aws_sdk_iam::Client::new(&access.config),
+            autoscaling: client!(aws_sdk_autoscaling, access, access.config),
+            ec2: client!(aws_sdk_ec2, access, access.config),
+            eks: client!(aws_sdk_eks, access, access.config),
+            iam: client!(aws_sdk_iam, access, access.config),
             access,
             account: required(identity.account, "the account")?,
             caller: required(identity.arn, "the caller")?,
             signer: Arc::new(signer),
+        })
+    }
+
+    /// The same account, and another of its clusters.
+    pub(crate) fn for_cluster(&self, cluster: &str) -> Result<Self> {
+        let signer = Arc::new(Signer::new(&self.access, cluster)?);
+        Ok(Self {
+            cluster: cluster.to_owned(),
+            signer,
+            ..self.clone()
         })
     }
 
@@ -116,37 +143,49 @@ impl Aws {
 
     /// For calls that would act twice if sent twice. The engine looks before it tries them again.
     pub(crate) fn ec2_without_resending(&self) -> aws_sdk_ec2::Client {
-        aws_sdk_ec2::Client::new(&self.access.with_attempts(1))
+        client!(aws_sdk_ec2, self.access, self.access.with_attempts(1))
     }
 
     /// Like [`Aws::ec2_without_resending`].
     pub(crate) fn autoscaling_without_resending(&self) -> aws_sdk_autoscaling::Client {
-        aws_sdk_autoscaling::Client::new(&self.access.with_attempts(1))
+        client!(
+            aws_sdk_autoscaling,
+            self.access,
+            self.access.with_attempts(1)
+        )
     }
 
     /// Made on demand, since most runs do not need it.
     pub(crate) fn elb(&self) -> aws_sdk_elasticloadbalancing::Client {
-        aws_sdk_elasticloadbalancing::Client::new(&self.access.config)
+        client!(
+            aws_sdk_elasticloadbalancing,
+            self.access,
+            self.access.config
+        )
     }
 
     /// Like [`Aws::elb`].
     pub(crate) fn elbv2(&self) -> aws_sdk_elasticloadbalancingv2::Client {
-        aws_sdk_elasticloadbalancingv2::Client::new(&self.access.config)
+        client!(
+            aws_sdk_elasticloadbalancingv2,
+            self.access,
+            self.access.config
+        )
     }
 
     /// Like [`Aws::elb`].
     pub(crate) fn kms(&self) -> aws_sdk_kms::Client {
-        aws_sdk_kms::Client::new(&self.access.config)
+        client!(aws_sdk_kms, self.access, self.access.config)
     }
 
     /// Like [`Aws::elb`].
     pub(crate) fn logs(&self) -> aws_sdk_cloudwatchlogs::Client {
-        aws_sdk_cloudwatchlogs::Client::new(&self.access.config)
+        client!(aws_sdk_cloudwatchlogs, self.access, self.access.config)
     }
 
     /// Like [`Aws::elb`].
     pub(crate) fn ssm(&self) -> aws_sdk_ssm::Client {
-        aws_sdk_ssm::Client::new(&self.access.config)
+        client!(aws_sdk_ssm, self.access, self.access.config)
     }
 
     /// Where EKS says that the cluster's API serves, if there is a cluster and it has got so far.

@@ -94,6 +94,15 @@ fn refused(action: &str, status: u16, code: &str, detail: &str) -> Error {
     }
 }
 
+pub(super) const THROTTLING_CODES: [&str; 6] = [
+    "RequestLimitExceeded",
+    "ResourceContention",
+    "SlowDown",
+    "Throttling",
+    "ThrottlingException",
+    "TooManyRequestsException",
+];
+
 const CREDENTIAL_CODES: [&str; 9] = [
     "AuthFailure",
     "ExpiredToken",
@@ -125,12 +134,7 @@ const PROPAGATION_MESSAGES: [&str; 12] = [
 fn classify(status: u16, code: &str, message: &str) -> Fault {
     let says = |text: &str| message.contains(text);
     match code {
-        "RequestLimitExceeded"
-        | "ResourceContention"
-        | "SlowDown"
-        | "Throttling"
-        | "ThrottlingException"
-        | "TooManyRequestsException" => Fault::Throttled,
+        _ if THROTTLING_CODES.contains(&code) => Fault::Throttled,
         "AccessDenied" | "AccessDeniedException" | "OptInRequired" | "UnauthorizedOperation" => {
             Fault::Denied
         }

@@ -5,14 +5,20 @@ mod bucket;
 mod clients;
 mod error;
 mod interest;
+mod memo;
+mod meter;
 mod naming;
+mod purview;
 mod token;
 
 pub use access::Access;
 pub use clients::Aws;
 pub(crate) use error::{Explain, required};
 pub(crate) use interest::Interest;
-pub(crate) use naming::{CLUSTER_TAG, KEY_TAG, Partition, digest, owned, owned_as};
+pub(crate) use memo::Memo;
+pub use meter::{Request, Tally};
+pub(crate) use naming::{CLUSTER_TAG, CONTROLLER_TAG, KEY_TAG, Partition, digest, owned, owned_as};
+pub(crate) use purview::Purview;
 pub use token::Token;
 
 use clusterwright_engine::Result;

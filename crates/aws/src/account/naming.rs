@@ -7,6 +7,8 @@ use sha2::{Digest, Sha256};
 use super::Aws;
 
 pub(crate) const CLUSTER_TAG: &str = "clusterwright.io/cluster";
+/// Takes the place of [`CLUSTER_TAG`] on what the controller manages.
+pub(crate) const CONTROLLER_TAG: &str = "clusterwright.io/controller";
 const CLUSTER_ID_TAG: &str = "clusterwright.io/cluster-id";
 pub(crate) const KEY_TAG: &str = "clusterwright.io/key";
 const MANAGER_TAG: &str = "clusterwright.io/manager";
@@ -19,11 +21,17 @@ pub(crate) fn owned(step: &Step<Aws>, wanted: &Tags) -> Tags {
 
 /// Like [`owned`], for a resource that the step makes on the side.
 pub(crate) fn owned_as(step: &Step<Aws>, key: &Key, wanted: &Tags) -> Tags {
+    let aws = step.cloud();
+    let manager = if aws.purview.is_some() {
+        "controller"
+    } else {
+        "cli"
+    };
     let marks = [
-        (CLUSTER_TAG, step.cloud().cluster.clone()),
+        (aws.cluster_tag(), aws.cluster.clone()),
         (CLUSTER_ID_TAG, step.owner().cluster_id.clone()),
         (KEY_TAG, key.to_string()),
-        (MANAGER_TAG, "cli".to_owned()),
+        (MANAGER_TAG, manager.to_owned()),
         (STORE_TAG, step.owner().store.clone()),
     ];
     let marks = marks.map(|(key, value)| (key.to_owned(), value));
@@ -86,14 +94,33 @@ impl Aws {
             cluster_id: tags.get(CLUSTER_ID_TAG)?.clone(),
             store: tags.get(STORE_TAG)?.clone(),
         };
-        (*tags.get(CLUSTER_TAG)? == self.cluster && key.kind == R::KIND)
+        let id = self.purview.as_ref().and_then(|it| it.cluster_id.as_ref());
+        let is_namesakes = id.is_some_and(|it| *it != owner.cluster_id);
+        (*tags.get(self.cluster_tag())? == self.cluster && key.kind == R::KIND && !is_namesakes)
             .then_some((key.name, owner))
+    }
+
+    /// The tag whose value is the cluster's name.
+    pub(crate) fn cluster_tag(&self) -> &'static str {
+        if self.purview.is_some() {
+            CONTROLLER_TAG
+        } else {
+            CLUSTER_TAG
+        }
     }
 
     /// A name of at most `limit` characters that no other cluster in the account uses, although
     /// IAM spans regions and ignores letter case.
     pub(crate) fn unique_name(&self, part: &str, limit: usize) -> String {
-        unique_name(&self.region, &self.cluster, part, limit)
+        match self.purview {
+            None => unique_name(&self.region, &self.cluster, part, limit),
+            Some(_) => unique_name(
+                &format!("controller/{}", self.region),
+                &self.cluster,
+                part,
+                limit,
+            ),
+        }
     }
 
     /// The ARN of a resource of the account in the cluster's region.
@@ -116,7 +143,12 @@ impl Aws {
 
     /// IAM cannot list by tag, but it can by path.
     pub(crate) fn iam_path(&self) -> String {
-        format!("/clusterwright/{}/{}/", self.region, self.cluster)
+        let manager = if self.purview.is_some() {
+            "-controller"
+        } else {
+            ""
+        };
+        format!("/clusterwright{manager}/{}/{}/", self.region, self.cluster)
     }
 }
 

@@ -78,6 +78,10 @@ impl ScalingGroupSpec {
     ) {
         // The old profile would be deleted from under the nodes.
         let is_fatal = why.contains("instanceProfile")
+            || self.launching.launch.spot_share() != group.launch.spot_share()
+                && group
+                    .staying()
+                    .any(|it| self.launching.target.is_unknown(it))
             || group
                 .staying()
                 .any(|it| self.launching.target.is_doomed(it));

@@ -71,9 +71,11 @@ impl Launch {
         diff.field("launchTemplateVersion", self.version.clone(), |it| {
             it.launch.version.clone()
         });
-        diff.field("launchConfiguration", None, |it| {
-            it.launch_configuration.as_ref()
-        });
+        if self.template.is_some() {
+            diff.field("launchConfiguration", None, |it| {
+                it.launch_configuration.as_ref()
+            });
+        }
         diff.field("subnets", self.subnets.clone(), |it| {
             it.launch.subnets.clone()
         });
@@ -170,7 +172,10 @@ impl Launch {
     }
 
     pub(super) fn set_in(&self, update: Update) -> Update {
-        let (template, policy) = self.to_sdk();
+        let (template, policy) = self
+            .template
+            .as_ref()
+            .map_or((None, None), |_| self.to_sdk());
         update
             .set_launch_template(template)
             .set_mixed_instances_policy(policy)

@@ -78,6 +78,30 @@ impl Launching {
         }
     }
 
+    /// For a group that is to go on launching what it did before it was taken over, and to keep its
+    /// machines. `template` is the id and version of that, where it is ours to restore.
+    pub(crate) fn inherited(
+        group: &ScalingGroup,
+        template: Option<(Id<LaunchTemplate>, i64)>,
+        subnets: BTreeSet<Id<Subnet>>,
+    ) -> Self {
+        let mut launch = Launch {
+            subnets,
+            ..group.launch.clone()
+        };
+        if let Some((id, version)) = template {
+            (launch.template, launch.version) = (Some(id), Some(version.to_string()));
+        }
+        Self {
+            launch,
+            target: Target::met_by_all(),
+            versions: BTreeMap::new(),
+            equivalent: BTreeSet::new(),
+            original_version: None,
+            lost_lines: BTreeMap::new(),
+        }
+    }
+
     /// A group stays on its version if that is as good as the newest, as it is after a revert.
     pub(super) fn for_group(&self, group: Option<&ScalingGroup>) -> Launch {
         let live = group

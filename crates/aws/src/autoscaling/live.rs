@@ -16,7 +16,7 @@ use super::launch::Launch;
 use super::warm_pool::Pool;
 use super::{Instance, removal, tags};
 use crate::Aws;
-use crate::account::{CLUSTER_TAG, Explain, every_item, gather, required};
+use crate::account::{Explain, every_item, gather, required, some};
 use crate::ec2::Subnet;
 use crate::nodes::{self, POOL};
 
@@ -51,7 +51,7 @@ pub(crate) struct ScalingGroup {
     pub(super) classic_balancers: BTreeSet<String>,
     pub(super) warm_pool: Option<Pool>,
     pub(super) hooks: Hooks,
-    pub(super) tags: Tags,
+    pub(crate) tags: Tags,
 }
 
 /// The Auto Scaling group of this name, whoever made it.
@@ -63,9 +63,23 @@ pub(crate) async fn describe_group(aws: &Aws, name: &str) -> Result<Option<AutoS
     Ok(groups.pop())
 }
 
+/// The groups that pass every filter, each of which is a name and a value.
+pub(crate) async fn describe_tagged(
+    aws: &Aws,
+    filters: impl IntoIterator<Item = (String, String)>,
+) -> Result<Vec<AutoScalingGroup>> {
+    let filter = |(name, value)| Filter::builder().name(name).values(value).build();
+    let describe = aws
+        .autoscaling
+        .describe_auto_scaling_groups()
+        .max_records(100);
+    let describe = describe.set_filters(some(filters.into_iter().map(filter)));
+    every_item!(describe).await.explain()
+}
+
 impl ScalingGroup {
     /// Leaves out hooks and the instances' subnets, which take other calls.
-    pub(super) fn read(aws: &Aws, group: &AutoScalingGroup) -> Result<Self> {
+    pub(crate) fn read(aws: &Aws, group: &AutoScalingGroup) -> Result<Self> {
         Self::read_knowing(aws, group, None)
     }
 
@@ -212,6 +226,22 @@ impl ScalingGroup {
             .auto_scaling_group_name(&self.name)
     }
 
+    /// Has it launch this version of its template, and not whichever is the latest.
+    pub(crate) async fn pin_version(&self, aws: &Aws, version: i64) -> Result<()> {
+        let launch = Launch {
+            version: Some(version.to_string()),
+            ..self.launch.clone()
+        };
+        if launch != self.launch {
+            launch
+                .set_in(self.update_request(aws))
+                .send()
+                .await
+                .explain()?;
+        }
+        Ok(())
+    }
+
     /// Skips those that are still starting, which Auto Scaling would refuse.
     pub(super) async fn protect(
         &self,
@@ -247,16 +277,7 @@ impl Resource for ScalingGroup {
     const POOL: &str = POOL;
 
     async fn list(aws: &Aws) -> Result<Vec<Found<Self>>> {
-        let of_cluster = Filter::builder()
-            .name(format!("tag:{CLUSTER_TAG}"))
-            .values(&aws.cluster);
-        let describe = aws
-            .autoscaling
-            .describe_auto_scaling_groups()
-            .max_records(100);
-        let groups: Vec<_> = every_item!(describe.filters(of_cluster.build()))
-            .await
-            .explain()?;
+        let groups = describe_tagged(aws, aws.selecting::<Self>()).await?;
         let mut found = Vec::new();
         for group in &groups {
             found.extend(aws.recognise(Self::read(aws, group)?, |it| &it.tags));

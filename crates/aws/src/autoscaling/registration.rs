@@ -7,7 +7,7 @@ use super::{Instance, ScalingGroup, tags};
 use crate::Aws;
 
 /// Says which labels and taints the group's nodes have been given.
-pub(super) const REGISTRATION_TAG: &str = "clusterwright.io/registration";
+pub(crate) const REGISTRATION_TAG: &str = "clusterwright.io/registration";
 
 pub(super) fn diff(wanted: &Registration, diff: &mut Diff<'_, ScalingGroup>) {
     let live = diff.live();

@@ -12,10 +12,12 @@ type Reasons = BTreeSet<String>;
 
 /// The differences for which Auto Scaling replaces a machine by itself, with no drain.
 const DOOMING: [&str; 3] = ["subnets", "zones", "spot"];
+const UNKNOWN: &str = "launchTemplate";
 
 /// What a machine must be like to stay. Labels, taints, tags and prices are no part of it.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Target {
+    is_met_by_all: bool,
     template: Option<Id<LaunchTemplate>>,
     /// What the machines of each of our versions lack.
     versions: BTreeMap<i64, Reasons>,
@@ -40,6 +42,7 @@ impl Target {
         let versions = || template.iter().flat_map(|it| &it.versions);
         let copies = versions().map(|(_, content)| content).chain(original);
         Self {
+            is_met_by_all: false,
             template: template.map(|it| it.id().clone()),
             versions: versions().map(|(number, it)| (*number, lack(it))).collect(),
             configurations: copies
@@ -48,6 +51,13 @@ impl Target {
             types,
             subnets,
             crowded: BTreeSet::new(),
+        }
+    }
+
+    pub(super) fn met_by_all() -> Self {
+        Self {
+            is_met_by_all: true,
+            ..Self::default()
         }
     }
 
@@ -76,12 +86,20 @@ impl Target {
             .any(|it| DOOMING.contains(&it.as_str()))
     }
 
+    /// Whether it came from a version that is not ours, so that nobody can say what it lacks.
+    pub(super) fn is_unknown(&self, instance: &Instance) -> bool {
+        self.reasons(instance).contains(UNKNOWN)
+    }
+
     pub(crate) fn is_outdated(&self, instance: &Instance) -> bool {
         !self.reasons(instance).is_empty()
     }
 
     /// The settings in which the instance differs.
     pub(crate) fn reasons(&self, instance: &Instance) -> Reasons {
+        if self.is_met_by_all {
+            return Reasons::new();
+        }
         let known = match (&instance.template, &instance.launch_configuration) {
             (Some((template, version)), _) => (self.versions.get(version)).filter(|_| {
                 self.template
@@ -96,7 +114,7 @@ impl Target {
         };
         let mut reasons = known
             .cloned()
-            .unwrap_or_else(|| ["launchTemplate".to_owned()].into());
+            .unwrap_or_else(|| [UNKNOWN.to_owned()].into());
         if !self.types.contains(&instance.instance_type) {
             reasons.insert("instanceType".to_owned());
         }

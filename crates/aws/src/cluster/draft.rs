@@ -9,12 +9,12 @@ use serde_json::Value;
 
 use super::addons::AddonSurvey;
 use super::control_plane::KeySurvey;
-use super::network::Lockout;
+use super::network::{Lockout, NetworkSurvey};
 use super::nodes::{Grants, Ground, Known, Machines, NodeSurvey};
 use super::survey::Survey;
 use crate::Aws;
 use crate::eks::Cluster;
-use crate::iam::Role;
+use crate::iam::{Role, RoleIdentity};
 use crate::link::Link;
 
 /// A blueprint in the making.
@@ -93,6 +93,42 @@ impl Surveys {
             version,
         })
     }
+
+    /// For a file that is one node group of a running cluster.
+    pub(super) async fn of_group(
+        aws: &Aws,
+        file: &EksCluster,
+        live: &Inventory<Aws>,
+        vpc: &str,
+    ) -> Result<Self, Error> {
+        let mut general = Box::pin(Survey::of_machines(aws, file, live)).await?;
+        general.network = NetworkSurvey::of_given_vpc(vpc);
+        let known = Known::new(aws, file, live, &general);
+        // As in instance-manager, `latest` follows new images, and EKS's groups keep their release.
+        let wants_newest = file.node_groups.iter().all(|it| it.self_managed.is_some());
+        Ok(Self {
+            version: known.version,
+            nodes: Box::pin(NodeSurvey::take(known, wants_newest)).await?,
+            general,
+            addons: AddonSurvey::default(),
+            key: KeySurvey::Unasked,
+        })
+    }
+
+    /// The roles that the file supplies, itself or through an instance profile.
+    pub(super) fn supplied_roles(&self) -> impl Iterator<Item = &RoleIdentity> {
+        let held = self
+            .nodes
+            .profiles
+            .values()
+            .filter_map(|it| it.role.as_ref());
+        self.nodes.roles.values().chain(held)
+    }
+
+    /// Takes the groups' instance types for proven where they run.
+    pub(super) fn trust_types(&mut self) {
+        self.general.retyped.clear();
+    }
 }
 
 impl<'a> Draft<'a> {
@@ -103,7 +139,19 @@ impl<'a> Draft<'a> {
         live: &'a Inventory<Aws>,
         pins: BTreeMap<String, Value>,
     ) -> Self {
-        let mut draft = Self {
+        let mut draft = Self::empty(aws, spec, surveys, live, pins);
+        draft.add_everything();
+        draft
+    }
+
+    pub(super) fn empty(
+        aws: &'a Aws,
+        spec: &'a Spec,
+        surveys: &'a Surveys,
+        live: &'a Inventory<Aws>,
+        pins: BTreeMap<String, Value>,
+    ) -> Self {
+        Self {
             aws,
             file: &spec.cluster,
             survey: &surveys.general,
@@ -124,9 +172,7 @@ impl<'a> Draft<'a> {
             spec,
             errors: Vec::new(),
             warnings: spec.warnings.iter().cloned().collect(),
-        };
-        draft.add_everything();
-        draft
+        }
     }
 
     fn add_everything(&mut self) {

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use clusterwright_engine::{Handle, Id, Resource};
-use clusterwright_spec::{self as spec, EksCluster};
+use clusterwright_spec::{self as spec, EksCluster, NewRole};
 use serde_json::json;
 
 use super::draft::Draft;
-use super::keys;
+use super::keys::{self, is_instance_group};
 use super::network::{Layout, Place, Tier};
 use super::roles::{Purpose, Trust};
-use crate::eks::{Cluster, FargateProfile, FargateProfileSpec, Selector};
+use crate::eks::{Cluster, FargateProfile, FargateProfileSpec, Selector, profile_name};
 use crate::iam::{Policy, Role};
 use crate::kubernetes::SYSTEM_NAMESPACE;
 use crate::link::Link;
@@ -41,8 +41,13 @@ impl Draft<'_> {
         let profiles = self.file.fargate.profiles.iter().filter_map(|profile| {
             let role = match &profile.role {
                 Some(arn) => Link::Existing(Id::new(arn)),
+                None if is_instance_group(&keys::profile_key(profile)) => {
+                    self.add_own_fargate_role(profile)
+                }
                 None => shared_role
-                    .get_or_insert_with(|| self.add_fargate_role())
+                    .get_or_insert_with(|| {
+                        self.add_fargate_role(keys::FARGATE_ROLE, &self.file.fargate.role)
+                    })
                     .clone(),
             };
             self.add_fargate_profile(profile, role, cluster, layout)
@@ -50,15 +55,28 @@ impl Draft<'_> {
         profiles.collect()
     }
 
-    fn add_fargate_role(&mut self) -> Link<Role> {
+    /// An `InstanceGroup` has a role to itself. One that was taken over keeps its name.
+    fn add_own_fargate_role(&mut self, profile: &spec::FargateProfile) -> Link<Role> {
+        let key = keys::fargate_role(&profile.name);
+        let name = self.live.get::<Role>(&key).map(|it| it.name.clone());
+        self.add_fargate_role(
+            &key,
+            &spec::Role::New(NewRole {
+                name,
+                ..NewRole::default()
+            }),
+        )
+    }
+
+    fn add_fargate_role(&mut self, key: &str, role: &spec::Role) -> Link<Role> {
         let mut trust = Policy::trusting("eks-fargate-pods.amazonaws.com", &["sts:AssumeRole"]);
         let profiles = self
             .aws
             .arn("eks", &format!("fargateprofile/{}/*", self.file.name));
         trust.0["Statement"][0]["Condition"] = json!({"ArnLike": {"aws:SourceArn": profiles}});
-        let purpose = Purpose::new(keys::FARGATE_ROLE, Trust::Policy(trust))
+        let purpose = Purpose::new(key, Trust::Policy(trust))
             .granting(["AmazonEKSFargatePodExecutionRolePolicy"]);
-        self.add_role(&self.file.fargate.role, purpose, "iam")
+        self.add_role(role, purpose, "iam")
     }
 
     fn add_fargate_profile(
@@ -90,10 +108,11 @@ impl Draft<'_> {
                 && Some(&it.role) == role_id.as_ref()
                 && Some(&it.subnets) == subnets.as_ref()
         };
-        let plain = (profile.name.clone(), profile.name.clone());
+        let name = profile_name(&self.file.name, &profile.name);
+        let plain = (profile.name.clone(), name.clone());
         let other = (
             keys::variant(&profile.name, STAND_IN),
-            format!("{:.98}-{STAND_IN}", profile.name),
+            format!("{name:.98}-{STAND_IN}"),
         );
         let live = |(key, _): &(String, _)| self.live.get::<FargateProfile>(key);
         let (key, name) = match (live(&plain).map(fits), live(&other).map(fits)) {
@@ -139,6 +158,18 @@ impl Draft<'_> {
                     return None;
                 }
             }
+        }
+        if places.is_empty() && is_instance_group(&keys::profile_key(profile)) {
+            // instance-manager leaves the choice to EKS, and another would restart the pods.
+            let names = [profile.name.clone(), keys::variant(&profile.name, STAND_IN)];
+            let live = names
+                .iter()
+                .find_map(|it| self.live.get::<FargateProfile>(it));
+            let is_used = |place: &&Place| {
+                live.zip(place.id.as_ref())
+                    .is_some_and(|(it, id)| it.subnets.contains(id))
+            };
+            places.extend(layout.places.iter().filter(is_used).cloned());
         }
         if places.is_empty() {
             places.extend(

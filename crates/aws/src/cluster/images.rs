@@ -103,21 +103,6 @@ pub(super) fn image_type(family: ImageFamily, hardware: Hardware) -> Option<Stri
     Some(format!("{system}_{architecture}{variant}"))
 }
 
-pub(super) fn family_of(image_type: &str) -> Option<ImageFamily> {
-    let mut words = image_type.split('_');
-    match words.next()? {
-        "AL2023" => Some(ImageFamily::AmazonLinux2023),
-        "AL2" => Some(ImageFamily::AmazonLinux2),
-        "BOTTLEROCKET" if image_type.ends_with("_FIPS") => Some(ImageFamily::BottlerocketFips),
-        "BOTTLEROCKET" => Some(ImageFamily::Bottlerocket),
-        "WINDOWS" => Some(ImageFamily::Windows {
-            core: words.next()? == "CORE",
-            year: words.next()?.parse().ok()?,
-        }),
-        _ => None,
-    }
-}
-
 /// The root device of EKS's own images.
 pub(super) fn root_device(family: ImageFamily) -> &'static str {
     match family {
@@ -169,7 +154,7 @@ mod tests {
                         aws_sdk_eks::types::AmiTypes::values().contains(&&*name),
                         "{name}"
                     );
-                    assert_eq!(family_of(&name), Some(family));
+                    assert_eq!(ImageFamily::of_image_type(&name), Some(family));
                     named += 1;
                 }
             }

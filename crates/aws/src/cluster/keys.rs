@@ -2,7 +2,7 @@
 
 use clusterwright_engine::{Key, Resource};
 use clusterwright_k8s::ObjectKind;
-use clusterwright_spec::EksCluster;
+use clusterwright_spec::{EksCluster, InstanceGroupName};
 
 use crate::autoscaling::ScalingGroup;
 use crate::ec2::{
@@ -64,6 +64,34 @@ pub(super) fn node_role(group: &str) -> String {
     format!("nodes-{group}")
 }
 
+/// The role of an `InstanceGroup`'s Fargate profile.
+pub(super) fn fargate_role(profile: &str) -> String {
+    format!("{FARGATE_ROLE}-{profile}")
+}
+
+/// What instance-manager calls a group's Auto Scaling group, and starts its template's name with.
+pub(super) fn name_in_instance_manager(cluster: &str, group: &InstanceGroupName) -> String {
+    format!("{cluster}-{}-{}", group.namespace, group.name)
+}
+
+/// The tags by which instance-manager knows a group's Auto Scaling group.
+pub(super) fn tags_in_instance_manager(
+    cluster: &str,
+    group: &InstanceGroupName,
+) -> [(String, String); 3] {
+    let tags = [
+        ("ClusterName", cluster),
+        ("Namespace", &group.namespace),
+        ("InstanceGroup", &group.name),
+    ];
+    tags.map(|(name, value)| {
+        (
+            format!("instancegroups.keikoproj.io/{name}"),
+            value.to_owned(),
+        )
+    })
+}
+
 /// The name of a subnet, and of a private subnet's route table.
 pub(super) fn subnet(private: bool, zone: &str) -> String {
     format!("{}-{zone}", if private { "private" } else { "public" })
@@ -94,6 +122,9 @@ pub fn group_keys(key: &Key) -> Vec<Key> {
             Key::of::<InstanceProfile>(&role),
             Key::of::<NodeAccess>(&role),
         ],
+        FargateProfile::KIND if is_instance_group(key) => {
+            vec![key.clone(), Key::of::<Role>(fargate_role(group))]
+        }
         _ => vec![key.clone()],
     }
 }
@@ -113,9 +144,15 @@ pub fn group_key(group: &clusterwright_spec::NodeGroup) -> Key {
     }
 }
 
+/// The key of one of the file's Fargate profiles.
+pub fn profile_key(profile: &clusterwright_spec::FargateProfile) -> Key {
+    Key::of::<FargateProfile>(&profile.name)
+}
+
 /// Whether the key is that of a group that an `InstanceGroup` document describes.
 pub fn is_instance_group(key: &Key) -> bool {
-    key.kind == ScalingGroup::KIND && key.name.contains('.')
+    [ScalingGroup::KIND, NodeGroup::KIND, FargateProfile::KIND].contains(&&*key.kind)
+        && key.name.contains('.')
 }
 
 /// The path in the file that gives rise to a resource, or to one of its fields.
@@ -211,7 +248,11 @@ fn item_behind<'a>(cluster: &'a EksCluster, key: &Key) -> Option<&'a String> {
             &it.field,
             [
                 Key::of::<FargateProfile>(&it.name),
-                role(FARGATE_ROLE.to_owned()),
+                role(if it.name.contains('.') {
+                    fargate_role(&it.name)
+                } else {
+                    FARGATE_ROLE.to_owned()
+                }),
             ],
         )
     });

@@ -2,6 +2,7 @@
 //!
 //! `observation` lists what exists, and the surveys ask the account what the file leaves open.
 //! `blueprint` then builds the graph from the other modules, which are pure but for those surveys.
+//! `groups` does the same for the controller, one `InstanceGroup` at a time.
 
 mod access;
 mod addon_policies;
@@ -13,6 +14,7 @@ mod device_plugins;
 mod draft;
 mod facts;
 mod fargate;
+mod groups;
 mod health;
 mod identity_mappings;
 mod images;
@@ -33,7 +35,12 @@ mod zones;
 
 pub use blueprint::Blueprint;
 pub use clusterwright_nodes::{AddonHealth, GroupHealth, Health, Obstacle, ROTATIONS_PIN};
-pub use keys::{cluster_key, field_behind, group_key, group_keys, is_among, is_instance_group};
+pub use groups::{
+    GroupDocument, GroupStanding, Groups, Members, Outline, Predecessor, Sighting, Ties,
+};
+pub use keys::{
+    cluster_key, field_behind, group_key, group_keys, is_among, is_instance_group, profile_key,
+};
 #[cfg(test)]
 pub(crate) use observation::kinds_outside_eks;
 pub use teardown::Teardown;

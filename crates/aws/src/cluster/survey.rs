@@ -33,6 +33,30 @@ pub(super) struct Survey {
 impl Survey {
     pub(super) async fn take(aws: &Aws, file: &EksCluster, live: &Inventory<Aws>) -> Result<Self> {
         let is_new = live.get::<Cluster>(&file.name).is_none();
+        let (versions, machines, network) = futures::try_join!(
+            async {
+                if is_new {
+                    versions(aws).await
+                } else {
+                    Ok(BTreeSet::new())
+                }
+            },
+            Self::of_machines(aws, file, live),
+            NetworkSurvey::take(aws, file, live),
+        )?;
+        Ok(Self {
+            versions,
+            network,
+            ..machines
+        })
+    }
+
+    /// Only what concerns instance types.
+    pub(super) async fn of_machines(
+        aws: &Aws,
+        file: &EksCluster,
+        live: &Inventory<Aws>,
+    ) -> Result<Self> {
         let retyped = Vec::from_iter(file.node_groups.iter().filter(|it| is_retyped(it, live)));
         let new_types = BTreeSet::from_iter(retyped.iter().flat_map(|it| &it.instance_types));
         let wants_relatives = |group: &&spec::NodeGroup| matches!(group.self_managed.as_ref().map(|it| &it.purchase), Some(Purchase::Mixed(it)) if it.similar_types);
@@ -44,24 +68,17 @@ impl Survey {
             .flat_map(|it| it.instance_types.clone());
         let all_types = Vec::from_iter(BTreeSet::from_iter(named.chain(relatives)));
         let new_types = Vec::from_iter(new_types);
-        let (versions, shapes, offerings, network) = futures::try_join!(
-            async {
-                if is_new {
-                    versions(aws).await
-                } else {
-                    Ok(BTreeSet::new())
-                }
-            },
+        let question = format!("offerings {new_types:?}");
+        let (shapes, offerings) = futures::try_join!(
             shapes(aws, &all_types),
-            catalog::offerings(aws, &new_types),
-            NetworkSurvey::take(aws, file, live),
+            aws.memo
+                .recall(&question, catalog::offerings(aws, &new_types)),
         )?;
         Ok(Self {
-            versions,
             shapes,
             retyped: retyped.iter().map(|it| it.name.clone()).collect(),
             offerings,
-            network,
+            ..Self::default()
         })
     }
 
@@ -151,6 +168,20 @@ pub(super) async fn versions(aws: &Aws) -> Result<BTreeSet<KubernetesVersion>> {
 }
 
 async fn shapes(aws: &Aws, types: &[String]) -> Result<BTreeMap<String, Shape>> {
-    let found = catalog::instance_types(aws, types).await?.into_iter();
-    Ok(found.map(|(name, it)| (name, Shape::of(&it))).collect())
+    let question = format!("instance types {types:?}");
+    let ask = async {
+        let found = catalog::instance_types(aws, types).await?.into_iter();
+        Ok(BTreeMap::from_iter(
+            found.map(|(name, it)| (name, Shape::of(&it))),
+        ))
+    };
+    let shapes = aws.lasting_memo.recall(&question, ask).await?;
+    // The region may yet get it.
+    if types
+        .iter()
+        .any(|it| !it.contains('*') && !shapes.contains_key(it))
+    {
+        aws.lasting_memo.forget(&question);
+    }
+    Ok(shapes)
 }

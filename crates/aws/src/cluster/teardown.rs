@@ -78,6 +78,8 @@ pub struct Teardown {
     pub pins: BTreeMap<String, Value>,
     /// What others run in the cluster's own VPC.
     strangers: Vec<String>,
+    /// Whether some of the resources are those of Clusterwright's controller.
+    has_controller: bool,
 }
 
 impl Aws {
@@ -93,6 +95,12 @@ impl Aws {
         }
         // What carries the name in a shared VPC may be a namesake's.
         let has_namesake = inventory.is_foreign(&keys::cluster_key(&self.cluster));
+        let mut has_controller = false;
+        if !has_namesake && !inventory.owners().is_empty() {
+            let theirs = Box::pin(self.observe_controllers(&mut pins)).await;
+            has_controller = theirs.keys().next().is_some();
+            inventory.absorb(theirs);
+        }
         let pinned = pins
             .get(VPC_PIN)
             .and_then(Value::as_str)
@@ -131,6 +139,7 @@ impl Aws {
             inventory,
             pins,
             strangers: strangers?,
+            has_controller,
         })
     }
 
@@ -195,6 +204,28 @@ impl Teardown {
     /// Scales Karpenter to zero, so that it does not replace the instances that are about to go.
     /// Returns whether it was running, and so may have made more since this was read.
     pub async fn stop_karpenter(&self, events: &Events) -> bool {
+        let has_traces = self
+            .inventory
+            .keys()
+            .any(|it| KARPENTERS.contains(&&*it.kind));
+        self.stop(("Karpenter", "karpenter"), has_traces, events)
+            .await
+    }
+
+    /// The same for Clusterwright's own controller.
+    pub async fn stop_controller(&self, events: &Events) -> bool {
+        self.has_controller
+            && self
+                .stop(
+                    ("Clusterwright's controller", "clusterwright"),
+                    true,
+                    events,
+                )
+                .await
+    }
+
+    /// `name` is the one in the labels of its Deployments.
+    async fn stop(&self, (title, name): (&str, &str), has_traces: bool, events: &Events) -> bool {
         if !self.is_serving() {
             return false;
         }
@@ -203,27 +234,23 @@ impl Teardown {
             let kubernetes = self.aws.kubernetes().await?;
             let pace = Pace::polling();
             loop {
-                let running = kubernetes.stop_karpenter().await?;
+                let running = kubernetes.stop_launcher(name).await?;
                 if running.is_empty() || pace.waited() >= CONTROLLER_PATIENCE {
                     return Result::<()>::Ok(());
                 }
                 was_running = true;
                 events.send(Event::Waiting(format!(
-                    "waiting for Karpenter ({}) to stop",
+                    "waiting for {title} ({}) to stop",
                     running.join(", ")
                 )));
                 pace.pause().await;
             }
         };
-        let has_traces = self
-            .inventory
-            .keys()
-            .any(|it| KARPENTERS.contains(&&*it.kind));
         if let Err(error) = stop.await
             && has_traces
         {
             events.send(Event::Warning(format!(
-                "Karpenter runs on until its own nodes are gone, because {error}"
+                "{title} runs on until its own nodes are gone, because {error}"
             )));
         }
         was_running

@@ -261,6 +261,7 @@ pub(super) async fn node_group(bed: Bed) {
             graph.add("nodes", move |inputs| NodeGroupSpec {
                 name: "nodes".to_owned(),
                 has_lost_role: false,
+                is_held_back: false,
                 version: None,
                 release: Release::Pinned,
                 capacity_block: false,
@@ -270,7 +271,7 @@ pub(super) async fn node_group(bed: Bed) {
                 cluster: inputs.id(&cluster),
                 role: inputs.id(&role),
                 subnets: network.subnets.iter().map(|it| inputs.id(it)).collect(),
-                template: inputs.id(&template),
+                template: Some(inputs.id(&template)),
                 template_versions: BTreeSet::from([1]),
                 instance_types: vec!["m5.large".to_owned(), "c5.large".to_owned()],
                 image_type: "AL2023_x86_64_STANDARD".to_owned(),

@@ -96,12 +96,15 @@ pub(crate) async fn image(aws: &Aws, id: &str) -> Result<Option<Image>> {
     let describe = (aws.ec2.describe_images())
         .include_deprecated(true)
         .filters(filter("image-id", [id]));
-    let mut images: Vec<_> = every_item!(describe).await.explain()?;
-    Ok(images.pop())
+    let ask = async { Ok(every_item!(describe).await.explain()?.pop()) };
+    aws.memo.recall(&format!("image {id}"), ask).await
 }
 
 /// The value of an SSM parameter, which is how publishers name their newest images.
 pub(crate) async fn parameter(aws: &Aws, name: &str) -> Result<Option<String>> {
-    let reply = aws.ssm().get_parameter().name(name).send().await;
-    Ok(reply.unless_gone()?.and_then(|it| it.parameter?.value))
+    let ask = async {
+        let reply = aws.ssm().get_parameter().name(name).send().await;
+        Ok(reply.unless_gone()?.and_then(|it| it.parameter?.value))
+    };
+    aws.memo.recall(&format!("parameter {name}"), ask).await
 }

@@ -52,12 +52,16 @@ impl Resource for NodeSecurityGroup {
     ];
 
     async fn list(aws: &Aws) -> Result<Vec<Found<Self>>> {
-        let matching = |filter| every_item!(aws.ec2.describe_security_groups().filters(filter));
-        let ours: Vec<_> = matching(tags::of_cluster(aws)).await.explain()?;
+        let matching =
+            |filters| every_item!(aws.ec2.describe_security_groups().set_filters(filters));
+        let ours: Vec<_> = matching(tags::selecting::<Self>(aws)).await.explain()?;
         if ours.is_empty() {
             return Ok(Vec::new());
         }
-        let of_eks = matching(filter("tag:aws:eks:cluster-name", [&aws.cluster]));
+        let of_eks = matching(Some(vec![filter(
+            "tag:aws:eks:cluster-name",
+            [&aws.cluster],
+        )]));
         let of_eks: Vec<_> = of_eks.await.explain()?;
         let mut found = Vec::new();
         for group in ours {

@@ -1,15 +1,23 @@
 //! Tags, which all of EC2's kinds handle alike.
 
 use aws_sdk_ec2::types::{Filter, ResourceType, Tag, TagSpecification};
-use clusterwright_engine::{Edits, Result, Step};
+use clusterwright_engine::{Edits, Resource, Result, Step};
 use clusterwright_spec::Tags;
 
 use crate::Aws;
-use crate::account::{CLUSTER_TAG, Explain, owned};
+use crate::account::{CLUSTER_TAG, Explain, owned, some};
 
 /// Matches the cluster's resources.
 pub(crate) fn of_cluster(aws: &Aws) -> Filter {
     super::filter(&format!("tag:{CLUSTER_TAG}"), [&aws.cluster])
+}
+
+/// Matches the `R`s that the caller manages, or those of the one group that it looks at.
+pub(crate) fn selecting<R: Resource>(aws: &Aws) -> Option<Vec<Filter>> {
+    some(
+        aws.selecting::<R>()
+            .map(|(name, value)| super::filter(&name, [value])),
+    )
 }
 
 pub(crate) fn read(tags: &[Tag]) -> Tags {

@@ -1,6 +1,7 @@
 //! Fargate profiles. EKS cannot edit one, and creates or deletes only one at a time.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::Hasher;
 
 use async_trait::async_trait;
 use aws_sdk_eks::types::{self, FargateProfileSelector, FargateProfileStatus as Status};
@@ -17,14 +18,14 @@ use crate::iam::Role;
 #[derive(Debug, Clone)]
 pub(crate) struct FargateProfile {
     arn: Id<Self>,
-    name: String,
+    pub(crate) name: String,
     cluster: String,
     status: Status,
     issues: Vec<String>,
     pub(crate) role: Id<Role>,
     pub(crate) subnets: BTreeSet<Id<Subnet>>,
     pub(crate) selectors: BTreeSet<Selector>,
-    tags: Tags,
+    pub(crate) tags: Tags,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -41,6 +42,17 @@ pub(crate) struct FargateProfileSpec {
     pub(crate) subnets: BTreeSet<Id<Subnet>>,
     pub(crate) selectors: BTreeSet<Selector>,
     pub(crate) tags: Tags,
+}
+
+/// What EKS calls the profile that has this name in its key. An `InstanceGroup`'s has the name that
+/// instance-manager would give it, with a 64-bit FNV-1a hash.
+pub(crate) fn profile_name(cluster: &str, name: &str) -> String {
+    let Some((namespace, name)) = name.split_once('.') else {
+        return name.to_owned();
+    };
+    let mut hash = fnv::FnvHasher::default();
+    hash.write(format!("{cluster}-{namespace}-{name}").as_bytes());
+    format!("fargate-{cluster:.71}-{}", hash.finish())
 }
 
 impl FargateProfile {
@@ -109,7 +121,11 @@ impl Resource for FargateProfile {
 
     async fn list(aws: &Aws) -> Result<Vec<Found<Self>>> {
         let list = aws.eks.list_fargate_profiles().cluster_name(&aws.cluster);
-        let names: Vec<String> = unless_unoffered(every_item!(list).await.unless_gone())?;
+        let mut names: Vec<String> = unless_unoffered(every_item!(list).await.unless_gone())?;
+        if let Some(group) = aws.focus() {
+            names
+                .retain(|it| it.starts_with(&format!("{:.98}", profile_name(&aws.cluster, group))));
+        }
         gather(names.into_iter().map(|name| async move {
             Ok(Self::describe(aws, &name).await?.map(|it| {
                 let name = aws

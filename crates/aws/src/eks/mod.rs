@@ -15,10 +15,10 @@ pub(crate) use access_entry::{AccessEntry, AccessEntrySpec};
 pub(crate) use addon::{Addon, AddonSpec, CNI, Readiness};
 pub(crate) use capability::{Capability, CapabilitySpec};
 pub(crate) use cluster::{AutoModeSpec, Cluster, ClusterSpec, StatedSettings};
-pub(crate) use fargate_profile::{FargateProfile, FargateProfileSpec, Selector};
+pub(crate) use fargate_profile::{FargateProfile, FargateProfileSpec, Selector, profile_name};
 pub(crate) use identity_provider::{IdentityProvider, IdentityProviderSpec};
 pub(crate) use node_group::{
-    Adjustments, CUSTOM_IMAGE, GROUP_LABEL, Member, NodeGroup, NodeGroupSpec, Release,
+    Adjustments, CUSTOM_IMAGE, GROUP_LABEL, Member, NodeGroup, NodeGroupSpec, Release, first_name,
     retag_machines, taint_map,
 };
 pub(crate) use pod_identity::{PodIdentity, PodIdentitySpec};
@@ -77,7 +77,7 @@ async fn update_tags(aws: &Aws, arn: &str, edits: &Edits) -> Result<()> {
     retag(aws, arn, edits.written("tags"), edits.removed("tags")).await
 }
 
-async fn retag(aws: &Aws, arn: &str, written: Tags, removed: Vec<String>) -> Result<()> {
+pub(crate) async fn retag(aws: &Aws, arn: &str, written: Tags, removed: Vec<String>) -> Result<()> {
     if !removed.is_empty() {
         let untag = aws.eks.untag_resource().resource_arn(arn);
         untag.set_tag_keys(Some(removed)).send().await.explain()?;

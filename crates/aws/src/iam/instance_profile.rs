@@ -1,14 +1,18 @@
 //! The instance profile through which self-managed nodes get a role. Each role has its own, so
 //! that a change of role reaches new nodes only.
 
+use std::collections::BTreeSet;
+
 use async_trait::async_trait;
-use clusterwright_engine::{Desired, Diff, Edits, Found, Id, Resource, Result, Step};
+use clusterwright_engine::{Desired, Diff, Edits, Error, Found, Id, Resource, Result, Step};
 use clusterwright_spec::Tags;
 
 use super::{read_tags, sdk_tags};
 use crate::Aws;
 use crate::account::{Explain, every_item, gather, owned, required};
 use crate::autoscaling::ScalingGroup;
+use crate::eks::Cluster;
+use crate::nodes::has_machines;
 
 #[derive(Debug, Clone)]
 pub(crate) struct InstanceProfile {
@@ -66,6 +70,22 @@ impl InstanceProfile {
         }))
     }
 
+    /// instance-manager lets one group name the profile that it made for another.
+    async fn ensure_unused(&self, aws: &Aws) -> Result<()> {
+        if aws.purview.is_some()
+            && let Some(role) = &self.role
+            && !role.arn.contains(&aws.iam_path())
+            && let Some(cluster) = Cluster::describe(aws).await?
+            && has_machines(aws, &cluster, &role.name, Some(self.name.as_str())).await?
+        {
+            let message = format!("machines still run with the instance profile {}", self.name);
+            return Err(
+                Error::invalid(message).remedy("Give their group another role and profile.")
+            );
+        }
+        Ok(())
+    }
+
     async fn remove_role(&self, aws: &Aws) -> Result<()> {
         let Some(role) = &self.role else {
             return Ok(());
@@ -92,10 +112,18 @@ impl Resource for InstanceProfile {
 
     /// Listings omit tags, so each profile is read by itself.
     async fn list(aws: &Aws) -> Result<Vec<Found<Self>>> {
-        let list = aws.iam.list_instance_profiles().path_prefix(aws.iam_path());
-        let profiles = every_item!(list).await.explain()?;
-        gather(profiles.iter().map(|it| async move {
-            let profile = Self::find(aws, &it.instance_profile_name).await?;
+        let mut names = BTreeSet::from_iter(aws.purview.iter().flat_map(|it| it.profiles.clone()));
+        if aws.focus().is_none() {
+            let list = aws
+                .iam
+                .list_instance_profiles()
+                .path_prefix(aws.iam_path())
+                .max_items(1000);
+            let profiles: Vec<_> = every_item!(list).await.explain()?;
+            names.extend(profiles.into_iter().map(|it| it.instance_profile_name));
+        }
+        gather(names.iter().map(|name| async move {
+            let profile = Self::find(aws, name).await?;
             Ok(profile.and_then(|it| aws.recognise(it, |it| &it.tags)))
         }))
         .await
@@ -111,6 +139,7 @@ impl Resource for InstanceProfile {
 
     async fn delete(&self, step: &Step<Aws>) -> Result<()> {
         let aws = step.cloud();
+        self.ensure_unused(aws).await?;
         self.remove_role(aws).await?;
         let delete = aws
             .iam

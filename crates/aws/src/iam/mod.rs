@@ -17,13 +17,13 @@ pub(crate) fn name_in(arn: &str) -> &str {
     arn.rsplit('/').next().unwrap_or(arn)
 }
 
-fn read_tags(tags: &[Tag]) -> Tags {
+pub(crate) fn read_tags(tags: &[Tag]) -> Tags {
     tags.iter()
         .map(|it| (it.key.clone(), it.value.clone()))
         .collect()
 }
 
-fn sdk_tags(tags: Tags) -> Option<Vec<Tag>> {
+pub(crate) fn sdk_tags(tags: Tags) -> Option<Vec<Tag>> {
     let tag = |(key, value)| Tag::builder().key(key).value(value).build().ok();
     tags.into_iter().map(tag).collect()
 }

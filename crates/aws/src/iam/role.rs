@@ -7,13 +7,13 @@ use aws_sdk_iam::types;
 use clusterwright_engine::{
     Asked, Desired, Diff, Edits, Error, Fault, Found, Id, Resource, Result, Step,
 };
-use clusterwright_spec::Tags;
+use clusterwright_spec::{AuthenticationMode, Tags};
 
 use super::{Policy, read_tags, sdk_tags};
 use crate::Aws;
 use crate::account::{Explain, every_item, gather, owned, required};
 use crate::eks::Cluster;
-use crate::nodes::NodeAccess;
+use crate::nodes::{NodeAccess, drop_mapping};
 
 /// How many managed policies a role can have, unless the account's quota was raised.
 const ATTACHMENT_QUOTA: usize = 10;
@@ -47,18 +47,18 @@ pub(crate) struct RoleSpec {
 impl Role {
     /// Listings omit tags and boundaries, so each role is read by itself.
     async fn read(aws: &Aws, name: String) -> Result<Option<Self>> {
+        let reply = aws.iam.get_role().role_name(&name).send().await;
+        let Some(role) = reply.unless_gone()? else {
+            return Ok(None);
+        };
         let attached = aws.iam.list_attached_role_policies().role_name(&name);
-        let inline = aws.iam.list_role_policies().role_name(&name);
-        let (role, attached, inline) = futures::join!(
-            aws.iam.get_role().role_name(&name).send(),
-            every_item!(attached),
-            every_item!(inline),
-        );
-        let (Some(role), Some(attached), Some(inline)) = (
-            role.unless_gone()?,
-            attached.unless_gone()?,
-            inline.unless_gone()?,
-        ) else {
+        let (attached, inline) = futures::join!(every_item!(attached), async {
+            match aws.purview.as_ref().is_none_or(|it| it.has_inline_policies) {
+                true => Self::inline_policy_names(aws, &name).await,
+                false => Ok(Vec::new()),
+            }
+        });
+        let (Some(attached), inline) = (attached.unless_gone()?, inline?) else {
             return Ok(None);
         };
         let role: types::Role = required(role.role, "the role")?;
@@ -90,6 +90,11 @@ impl Role {
             arn: Id::new(role.arn),
             name,
         }))
+    }
+
+    async fn inline_policy_names(aws: &Aws, role: &str) -> Result<Vec<String>> {
+        let list = aws.iam.list_role_policies().role_name(role);
+        Ok(every_item!(list).await.unless_gone()?.unwrap_or_default())
     }
 
     async fn strip(&self, aws: &Aws, attached: &[String], inline: &[String]) -> Result<()> {
@@ -147,10 +152,18 @@ impl Resource for Role {
     const OUTLIVES: &[&str] = &[NodeAccess::KIND];
 
     async fn list(aws: &Aws) -> Result<Vec<Found<Self>>> {
-        let list = aws.iam.list_roles().path_prefix(aws.iam_path());
-        let roles = every_item!(list).await.explain()?;
-        gather(roles.into_iter().map(|role| async move {
-            let role = Self::read(aws, role.role_name).await?;
+        let mut names = BTreeSet::from_iter(aws.purview.iter().flat_map(|it| it.roles.clone()));
+        if aws.focus().is_none() {
+            let list = aws
+                .iam
+                .list_roles()
+                .path_prefix(aws.iam_path())
+                .max_items(1000);
+            let roles: Vec<_> = every_item!(list).await.explain()?;
+            names.extend(roles.into_iter().map(|it| it.role_name));
+        }
+        gather(names.into_iter().map(|name| async move {
+            let role = Self::read(aws, name).await?;
             Ok(role.and_then(|role| aws.recognise(role, |role| &role.tags)))
         }))
         .await
@@ -171,16 +184,25 @@ impl Resource for Role {
         // role, and would shut out the nodes of a later one with the same name.
         if !aws.destroying
             && !aws.runs_kubeadm
-            && Cluster::describe(aws)
-                .await?
-                .is_some_and(|it| it.has_access_entries())
+            && let Some(cluster) = Cluster::describe(aws).await?
+            && cluster.has_access_entries()
         {
+            // A role that was taken over only to be deleted never got an entry, whose end would see to this.
+            if aws.purview.is_some()
+                && cluster.authentication != AuthenticationMode::Api
+                && !self.arn.as_str().contains(&aws.iam_path())
+            {
+                drop_mapping(aws, self.arn.as_str()).await?;
+            }
             let entry = aws.eks.delete_access_entry().cluster_name(&aws.cluster);
             entry.principal_arn(&self.arn).send().await.unless_gone()?;
         }
         let attached = Vec::from_iter(self.attached.iter().cloned());
-        self.strip(aws, &attached, &Vec::from_iter(self.inline.keys().cloned()))
-            .await?;
+        let inline = match aws.purview {
+            Some(_) => Self::inline_policy_names(aws, &self.name).await?,
+            None => self.inline.keys().cloned().collect(),
+        };
+        self.strip(aws, &attached, &inline).await?;
         aws.iam
             .delete_role()
             .role_name(&self.name)
@@ -205,7 +227,13 @@ impl Desired for RoleSpec {
             diff.remove_last("policies", policy);
             diff.remove_last("inlinePolicies", policy);
         }
-        diff.field("trustPolicy", &self.trust, |role| &role.trust);
+        // instance-manager leaves a role's trust to its users, so one that it made keeps theirs.
+        if diff
+            .live()
+            .is_none_or(|it| it.arn.as_str().contains(":role/clusterwright"))
+        {
+            diff.field("trustPolicy", &self.trust, |role| &role.trust);
+        }
         // A boundary that an administrator imposed is not ours to lift.
         if diff.ask("permissionsBoundary", &self.boundary) != Asked::AsBefore
             || self.boundary.is_some()

@@ -23,7 +23,7 @@ pub(crate) use security_group::SecurityGroup;
 pub(crate) use tenant::Tenant;
 
 use crate::Aws;
-use crate::account::CLUSTER_TAG;
+use crate::account::{CLUSTER_TAG, CONTROLLER_TAG};
 
 /// The kinds that hold addresses in subnets, and security groups with them.
 pub(crate) const IN_SUBNETS: [&str; 3] = [
@@ -54,7 +54,10 @@ pub(crate) fn is_made_by_cluster(aws: &Aws, tags: &Tags) -> bool {
 
 /// Whether Clusterwright or the cluster's controllers made the resource.
 fn is_clusters(aws: &Aws, tags: &Tags) -> bool {
-    is_made_by_cluster(aws, tags) || tags.get(CLUSTER_TAG) == Some(&aws.cluster)
+    is_made_by_cluster(aws, tags)
+        || [CLUSTER_TAG, CONTROLLER_TAG]
+            .iter()
+            .any(|it| tags.get(*it) == Some(&aws.cluster))
 }
 
 /// Whether a service looks after the resource, as EKS does in Auto Mode. It then cannot be deleted,

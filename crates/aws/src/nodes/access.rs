@@ -1,5 +1,7 @@
 //! What lets a role's machines join the cluster: an access entry, or else a mapping in `aws-auth`.
 
+use std::collections::BTreeSet;
+
 use async_trait::async_trait;
 use aws_sdk_eks::types::AccessEntry;
 use clusterwright_engine::{
@@ -8,12 +10,12 @@ use clusterwright_engine::{
 use clusterwright_nodes::NodeCloud;
 use clusterwright_spec::{AuthenticationMode, Tags};
 
-use super::aws_auth::{self, Mapping};
+use super::aws_auth::{self, Mapping, Mark};
 use crate::Aws;
 use crate::account::{Explain, every_item, gather, owned_as, required};
 use crate::autoscaling::ScalingGroup;
 use crate::ec2::filter;
-use crate::eks::{Cluster, NodeGroup};
+use crate::eks::{Cluster, Member};
 use crate::iam::{RoleIdentity, name_in};
 
 /// An entry is bound to the role that had the name then, and EKS does not say which that was.
@@ -106,37 +108,42 @@ impl NodeAccess {
     /// Whether a machine or a managed group that is not going still has the role.
     async fn is_in_use(&self, aws: &Aws, cluster: &Cluster) -> Result<bool> {
         let role = name_in(&self.role);
-        let profiles = aws.iam.list_instance_profiles_for_role().role_name(role);
-        let profiles: Vec<_> = every_item!(profiles)
-            .await
-            .unless_gone()?
-            .unwrap_or_default();
-        let groups = NodeGroup::list(aws).await?;
-        if groups
-            .iter()
-            .flat_map(|it| it.resource.members())
-            .any(|it| name_in(it.role.as_str()) == role)
-        {
-            return Ok(true);
-        }
-        if profiles.is_empty() {
-            return Ok(false);
-        }
-        let describe = (aws
-            .ec2
-            .describe_instances()
-            .filters(filter("vpc-id", &cluster.vpc)))
-        .filters(filter(
-            "iam-instance-profile.arn",
-            profiles.iter().map(|it| &it.arn),
-        ))
-        .filters(filter(
-            "instance-state-name",
-            ["pending", "running", "stopping", "stopped"],
-        ));
-        let users: Vec<_> = every_item!(describe).await.explain()?;
-        Ok(!users.is_empty())
+        let managed = Member::all(aws, "").await?;
+        Ok(managed.iter().any(|it| name_in(it.role.as_str()) == role)
+            || has_machines(aws, cluster, role, None).await?)
     }
+}
+
+/// Whether any instance in the cluster's VPC runs as the role, by this profile or by any.
+pub(crate) async fn has_machines(
+    aws: &Aws,
+    cluster: &Cluster,
+    role: &str,
+    profile: Option<&str>,
+) -> Result<bool> {
+    let profiles = aws.iam.list_instance_profiles_for_role().role_name(role);
+    let mut profiles: Vec<_> = every_item!(profiles)
+        .await
+        .unless_gone()?
+        .unwrap_or_default();
+    profiles.retain(|it| profile.is_none_or(|name| it.instance_profile_name == name));
+    if profiles.is_empty() {
+        return Ok(false);
+    }
+    let describe = (aws
+        .ec2
+        .describe_instances()
+        .filters(filter("vpc-id", &cluster.vpc)))
+    .filters(filter(
+        "iam-instance-profile.arn",
+        profiles.iter().map(|it| &it.arn),
+    ))
+    .filters(filter(
+        "instance-state-name",
+        ["pending", "running", "stopping", "stopped"],
+    ));
+    let users: Vec<_> = every_item!(describe).await.explain()?;
+    Ok(!users.is_empty())
 }
 
 #[async_trait]
@@ -160,7 +167,8 @@ impl Resource for NodeAccess {
                 .await?
                 .config_value(namespace, name, key)
                 .await?;
-            let mappings = aws_auth::mappings(&text.unwrap_or_default())?.into_iter();
+            let mappings =
+                aws_auth::mappings(&text.unwrap_or_default(), Mark::of(aws))?.into_iter();
             let file = |it: Mapping| {
                 Self::of_mapping(&it).file(it.name.map(|name| (name, Ownership::LeftByCluster)))
             };
@@ -169,10 +177,23 @@ impl Resource for NodeAccess {
             let works = |it: &Mapping| it.arn.ends_with(&format!("{prefix}{}", name_in(&it.arn)));
             return Ok(mappings.filter(works).map(file).collect());
         }
-        let list = aws.eks.list_access_entries().cluster_name(&aws.cluster);
-        let principals: Vec<String> = every_item!(list).await.explain()?;
-        let roles = Vec::from_iter(principals.iter().filter(|it| it.contains(":role/")));
-        gather(roles.into_iter().map(|role| async move {
+        let mut roles =
+            BTreeSet::from_iter(aws.purview.iter().flat_map(|it| it.principals.clone()));
+        if aws.focus().is_none() {
+            let list = aws.eks.list_access_entries().cluster_name(&aws.cluster);
+            let principals: Vec<String> = every_item!(list).await.explain()?;
+            let path = if aws.purview.is_some() {
+                aws.iam_path()
+            } else {
+                "/".to_owned()
+            };
+            roles.extend(
+                principals
+                    .into_iter()
+                    .filter(|it| it.contains(&format!(":role{path}"))),
+            );
+        }
+        gather(roles.iter().map(|role| async move {
             Ok(Self::entry_of(aws, role).await?.map(|entry| {
                 let marks = aws.marks::<Self>(&entry.tags);
                 entry.file(marks.map(|(name, owner)| (name, Ownership::Ours(owner))))
@@ -295,11 +316,41 @@ impl Desired for NodeAccessSpec {
 
 /// When EKS deletes a managed group, it takes the role's access away from all other nodes too.
 pub(crate) async fn restore_access(step: &Step<Aws>, role: &str) -> Result<()> {
-    let role = name_in(role);
-    if let Some((name, is_windows)) = step.cloud().campaign.node_roles.get(role) {
+    let (aws, role) = (step.cloud(), name_in(role));
+    if let Some((name, is_windows)) = aws.campaign.node_roles.get(role) {
         grant(step, &Key::of::<NodeAccess>(name), role, *is_windows).await?;
+    } else if aws.purview.is_some()
+        // The controller knows of no group but its own, and nobody would put this right.
+        && let Some(cluster) = Cluster::describe(aws).await?
+        && has_machines(aws, &cluster, role, None).await?
+    {
+        grant(
+            step,
+            &Key::of::<NodeAccess>(NodeAccess::name_for(role)),
+            role,
+            false,
+        )
+        .await?;
     }
     Ok(())
+}
+
+/// Marks the mapping that instance-manager gave a role, so that it goes when the role does.
+pub(crate) async fn take_over_mapping(aws: &Aws, role: &RoleIdentity, key: &Key) -> Result<()> {
+    let (namespace, name, list) = AWS_AUTH;
+    let arn = aws_auth::without_path(&role.arn);
+    let edit = |text: Option<&str>| {
+        aws_auth::take_over(text.unwrap_or_default(), Mark::of(aws), &arn, &key.name)
+    };
+    aws.kubernetes()
+        .await?
+        .edit_config_value(namespace, name, list, &edit)
+        .await
+}
+
+/// Removes the mapping that [`take_over_mapping`] has marked.
+pub(crate) async fn drop_mapping(aws: &Aws, role: &str) -> Result<()> {
+    remap(aws, &aws_auth::without_path(role), None).await
 }
 
 /// Like [`restore_access`], but cheap enough to repeat while EKS is at work. It does not say when in
@@ -354,9 +405,10 @@ async fn remap(aws: &Aws, arn: &str, wanted: Option<&Mapping>) -> Result<()> {
     let edit = |text: Option<&str>| {
         let text = text.unwrap_or_default();
         let is_theirs = |it: &Mapping| it.arn == arn && it.name.is_none();
-        let wanted =
-            wanted.filter(|_| !aws_auth::mappings(text).is_ok_and(|it| it.iter().any(is_theirs)));
-        aws_auth::replace(text, arn, wanted)
+        let wanted = wanted.filter(|_| {
+            !aws_auth::mappings(text, Mark::of(aws)).is_ok_and(|it| it.iter().any(is_theirs))
+        });
+        aws_auth::replace(text, Mark::of(aws), arn, wanted)
     };
     aws.kubernetes()
         .await?

@@ -6,10 +6,27 @@
 use clusterwright_engine::{Error, Result};
 use serde_json::{Value, json};
 
-/// Followed by the name in the mapping's key.
-const MARK: &str = "clusterwright.io:";
+use crate::Aws;
+
 const NODE_GROUPS: [&str; 2] = ["system:bootstrappers", "system:nodes"];
 const WINDOWS_GROUP: &str = "eks:kube-proxy-windows";
+
+/// Whose mapping it is. In the list, the name in the mapping's key follows.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Mark(&'static str);
+
+impl Mark {
+    const COMMAND_LINE: Self = Self("clusterwright.io:");
+    const CONTROLLER: Self = Self("controller.clusterwright.io:");
+
+    pub(super) fn of(aws: &Aws) -> Self {
+        if aws.purview.is_some() {
+            Self::CONTROLLER
+        } else {
+            Self::COMMAND_LINE
+        }
+    }
+}
 
 /// A mapping of a role that lets its machines be nodes.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -29,7 +46,7 @@ pub(crate) fn without_path(arn: &str) -> String {
 }
 
 impl Mapping {
-    fn read(entry: &Value) -> Option<Self> {
+    fn read(entry: &Value, Mark(mark): Mark) -> Option<Self> {
         let groups = Vec::from_iter(entry["groups"].as_array()?.iter().filter_map(Value::as_str));
         let is_for_nodes = NODE_GROUPS.iter().all(|it| groups.contains(it));
         Some(Self {
@@ -40,34 +57,61 @@ impl Mapping {
             is_windows: groups.contains(&WINDOWS_GROUP),
             name: groups
                 .iter()
-                .find_map(|it| it.strip_prefix(MARK))
+                .find_map(|it| it.strip_prefix(mark))
                 .map(str::to_owned),
         })
     }
 
-    fn entry(&self) -> Value {
+    fn entry(&self, Mark(mark): Mark) -> Value {
         let groups = (NODE_GROUPS
             .into_iter()
             .chain(self.is_windows.then_some(WINDOWS_GROUP)))
         .map(str::to_owned)
-        .chain(self.name.iter().map(|name| format!("{MARK}{name}")));
+        .chain(self.name.iter().map(|name| format!("{mark}{name}")));
         json!({"rolearn": self.arn, "username": "system:node:{{EC2PrivateDNSName}}", "groups": Vec::from_iter(groups)})
     }
 }
 
-pub(super) fn mappings(text: &str) -> Result<Vec<Mapping>> {
-    Ok(parse(text)?.iter().filter_map(Mapping::read).collect())
+pub(super) fn mappings(text: &str, mark: Mark) -> Result<Vec<Mapping>> {
+    Ok(parse(text)?
+        .iter()
+        .filter_map(|it| Mapping::read(it, mark))
+        .collect())
 }
 
 /// Puts `wanted` in the place of our mapping of a role, if there is one. `None` if nothing changes.
-pub(super) fn replace(text: &str, arn: &str, wanted: Option<&Mapping>) -> Result<Option<String>> {
-    let is_ours = |it: &Value| is_nodes_access(it) && it["rolearn"] == arn;
-    replace_entries(text, is_ours, wanted.map(Mapping::entry))
+pub(super) fn replace(
+    text: &str,
+    mark: Mark,
+    arn: &str,
+    wanted: Option<&Mapping>,
+) -> Result<Option<String>> {
+    let is_ours = |it: &Value| bears(it, mark) && it["rolearn"] == arn;
+    replace_entries(text, is_ours, wanted.map(|it| it.entry(mark)))
 }
 
-/// Whether the entry is one that we made for a node group's role.
+/// Makes the mapping that someone else gave a role's nodes ours, if there is one.
+pub(super) fn take_over(text: &str, mark: Mark, arn: &str, name: &str) -> Result<Option<String>> {
+    let theirs = |it: &Value| {
+        Mapping::read(it, mark).filter(|found| found.arn == arn && !is_nodes_access(it))
+    };
+    let Some(mapping) = parse(text)?.iter().find_map(theirs) else {
+        return Ok(None);
+    };
+    let ours = Mapping {
+        name: Some(name.to_owned()),
+        ..mapping
+    };
+    replace_entries(text, |it| theirs(it).is_some(), Some(ours.entry(mark)))
+}
+
+/// Whether the entry is one that Clusterwright made for a node group's role.
 pub(crate) fn is_nodes_access(entry: &Value) -> bool {
-    Mapping::read(entry).is_some_and(|it| it.name.is_some())
+    bears(entry, Mark::COMMAND_LINE) || bears(entry, Mark::CONTROLLER)
+}
+
+fn bears(entry: &Value, mark: Mark) -> bool {
+    Mapping::read(entry, mark).is_some_and(|it| it.name.is_some())
 }
 
 /// Puts `wanted` in the place of the entries that pass the test. `None` if nothing changes.
@@ -127,6 +171,7 @@ fn render(entries: &[Value]) -> Result<String> {
 mod tests {
     use super::*;
 
+    const MARK: Mark = Mark::COMMAND_LINE;
     const ARN: &str = "arn:aws:iam::111122223333:role/nodes";
 
     fn ours() -> Mapping {
@@ -140,11 +185,11 @@ mod tests {
     #[test]
     fn others_lines_and_comments_survive_a_grant_and_its_revocation() {
         let theirs = "# on call\n- rolearn: arn:aws:iam::111122223333:role/admin   # keep\n  groups: [\"system:masters\"]\n";
-        let granted = replace(theirs, ARN, Some(&ours())).unwrap().unwrap();
+        let granted = replace(theirs, MARK, ARN, Some(&ours())).unwrap().unwrap();
         assert!(granted.starts_with(theirs));
-        assert_eq!(mappings(&granted).unwrap(), [ours()]);
-        assert_eq!(replace(&granted, ARN, Some(&ours())).unwrap(), None);
-        assert_eq!(replace(&granted, ARN, None).unwrap().unwrap(), theirs);
+        assert_eq!(mappings(&granted, MARK).unwrap(), [ours()]);
+        assert_eq!(replace(&granted, MARK, ARN, Some(&ours())).unwrap(), None);
+        assert_eq!(replace(&granted, MARK, ARN, None).unwrap().unwrap(), theirs);
     }
 
     #[test]
@@ -158,13 +203,13 @@ mod tests {
             "- rolearn: x\r\n",
         ];
         for text in layouts {
-            let granted = replace(text, ARN, Some(&ours())).unwrap().unwrap();
+            let granted = replace(text, MARK, ARN, Some(&ours())).unwrap().unwrap();
             assert_eq!(
                 parse(&granted).unwrap().len(),
                 parse(text).unwrap().len() + 1,
                 "{text}"
             );
-            let revoked = replace(&granted, ARN, None).unwrap().unwrap();
+            let revoked = replace(&granted, MARK, ARN, None).unwrap().unwrap();
             assert_eq!(parse(&revoked).unwrap(), parse(text).unwrap());
         }
     }
@@ -175,15 +220,28 @@ mod tests {
             name: None,
             ..ours()
         }
-        .entry()])
+        .entry(MARK)])
         .unwrap();
-        assert_eq!(replace(&theirs, ARN, None).unwrap(), None);
+        assert_eq!(replace(&theirs, MARK, ARN, None).unwrap(), None);
+    }
+
+    #[test]
+    fn neither_manager_takes_the_others_mapping() {
+        let granted = replace("", MARK, ARN, Some(&ours())).unwrap().unwrap();
+        assert_eq!(
+            replace(&granted, Mark::CONTROLLER, ARN, None).unwrap(),
+            None
+        );
+        assert_eq!(
+            take_over(&granted, Mark::CONTROLLER, ARN, "a").unwrap(),
+            None
+        );
     }
 
     #[test]
     fn a_broken_list_is_reported_and_not_overwritten() {
         assert!(
-            replace("rolearn: [", ARN, Some(&ours()))
+            replace("rolearn: [", MARK, ARN, Some(&ours()))
                 .unwrap_err()
                 .message
                 .contains("aws-auth")

@@ -25,7 +25,7 @@ pub(crate) struct Campaign {
     /// and whether the nodes run Windows.
     pub(super) node_roles: BTreeMap<String, (String, bool)>,
     /// Held through each change of which EKS allows a cluster only one at a time.
-    pub(crate) turn: Mutex<()>,
+    pub(crate) turn: Arc<Mutex<()>>,
 }
 
 impl Campaign {
@@ -37,7 +37,7 @@ impl Campaign {
         Self {
             shared: Arc::new(clusterwright_nodes::Campaign::new(policy, max_nodes)),
             node_roles,
-            turn: Mutex::default(),
+            turn: Arc::default(),
         }
     }
 
@@ -46,6 +46,19 @@ impl Campaign {
         Self {
             shared,
             ..Self::default()
+        }
+    }
+
+    /// Another run's, which shares this one's limits, watches and turns.
+    pub(crate) fn joined_with(
+        &self,
+        policy: Policy,
+        node_roles: BTreeMap<String, (String, bool)>,
+    ) -> Self {
+        Self {
+            shared: Arc::new(self.shared.joined_with(policy)),
+            node_roles,
+            turn: Arc::clone(&self.turn),
         }
     }
 

@@ -5,7 +5,10 @@ pub(crate) mod aws_auth;
 mod balancers;
 mod campaign;
 
-pub(crate) use access::{NodeAccess, NodeAccessSpec, Principal, restore_access, restore_mapping};
+pub(crate) use access::{
+    NodeAccess, NodeAccessSpec, Principal, drop_mapping, has_machines, restore_access,
+    restore_mapping, take_over_mapping,
+};
 pub(crate) use balancers::Balancers;
 pub(crate) use campaign::Campaign;
 pub(crate) use clusterwright_nodes::{

@@ -1,5 +1,6 @@
 //! Commands and flags. Their doc comments are the help text.
 
+mod controller;
 mod parsers;
 mod shared;
 
@@ -8,6 +9,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use clusterwright_spec::KubernetesVersion;
 
+pub(crate) use self::controller::Controller;
 use self::parsers::{cluster_name, minor_version, region, speed};
 pub(crate) use self::shared::{
     Cloud, Files, Force, Format, Host, Inspect, Intent, Provider, Replacement, Run, Target,
@@ -58,6 +60,8 @@ pub(crate) enum Command {
     Token(Inspect),
     /// Break a lease whose holder has died
     Unlock(Unlock),
+    /// Keep the cluster's InstanceGroup resources and their node groups in step
+    Controller(Controller),
     /// Print a JSON Schema of the files, for editors
     Schema(Schema),
     /// Run the rehearsal cloud
@@ -317,7 +321,9 @@ impl Command {
             | Self::Pause(Pause { inspect, .. })
             | Self::Resume(Resume { inspect, .. })
             | Self::Status(Status { inspect, .. }) => inspect.output.format,
-            Self::Schema(_) | Self::Token(_) | Self::Sandbox(_) => Format::Text,
+            Self::Schema(_) | Self::Token(_) | Self::Sandbox(_) | Self::Controller(_) => {
+                Format::Text
+            }
         }
     }
 }

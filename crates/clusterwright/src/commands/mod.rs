@@ -1,6 +1,7 @@
 //! One file for each command.
 
 mod apply;
+mod controller;
 mod destroy;
 mod history;
 mod init;
@@ -26,6 +27,7 @@ use crate::arguments::Command;
 pub(crate) async fn run(command: Command) -> Result<ExitCode, Failure> {
     match command {
         Command::Plan(arguments) => return plan::run(&arguments).await,
+        Command::Controller(arguments) => return Ok(controller::run(&arguments).await),
         Command::Init(arguments) => init::run(&arguments)?,
         Command::Schema(_) => schema::run()?,
         Command::Validate(arguments) => validate::run(&arguments).await?,

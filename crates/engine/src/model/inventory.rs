@@ -152,6 +152,43 @@ impl<C: 'static> Inventory<C> {
         self.owners.extend(other.owners);
     }
 
+    /// Only the resources with these keys, with the duplicates of each. It costs no more for a
+    /// large inventory than for a small one.
+    pub fn part<'k>(&self, keys: impl IntoIterator<Item = &'k Key>) -> Self {
+        let mut part = Self {
+            unreadable: self.unreadable.clone(),
+            ..Self::default()
+        };
+        for key in keys {
+            for (from, to) in [
+                (&self.ours, &mut part.ours),
+                (&self.foreign, &mut part.foreign),
+            ] {
+                // `@` marks a variant of a key, and `~` a duplicate.
+                let related = ["@", "~"].map(|mark| Key::new(&key.kind, key.name.clone() + mark));
+                let related = related.iter().flat_map(|start| {
+                    from.range(start..).take_while(|(it, _)| {
+                        it.kind == start.kind && it.name.starts_with(&start.name)
+                    })
+                });
+                let found = related.chain(from.get_key_value(key));
+                to.extend(found.map(|(key, live)| (key.clone(), Arc::clone(live))));
+            }
+        }
+        part
+    }
+
+    /// Adds what software in the cluster manages. Its tags name no owner of this inventory's, and
+    /// whatever of it was listed here as someone else's is so no longer.
+    pub fn absorb(&mut self, other: Self) {
+        let ids = BTreeSet::from_iter(other.ours.values().map(|it| it.id()));
+        self.foreign.retain(|_, it| !ids.contains(it.id()));
+        self.unreadable.extend(other.unreadable);
+        for (key, live) in other.ours {
+            self.ours.entry(key).or_insert(live);
+        }
+    }
+
     /// The cluster's `R` called `name`.
     pub fn get<R: Resource<Cloud = C>>(&self, name: &str) -> Option<&R> {
         let live = self.ours.get(&Key::of::<R>(name))?;

@@ -141,7 +141,9 @@ impl<P: Provider> Steward<P> {
             autoscalers: BTreeMap::new(),
             groups: BTreeMap::new(),
         });
-        let live = executor.supervise(self.provider.observe()).await?;
+        let live = executor
+            .supervise(self.provider.observe_all_machines())
+            .await?;
         // Nothing is stopped for a pause that could not go on.
         self.sizes(&live, Some(&paused)).await?;
         let mut running = executor

@@ -60,6 +60,10 @@ impl Provider for Aws {
         Self::observe(self).await
     }
 
+    async fn observe_all_machines(&self) -> Inventory<Self> {
+        Self::observe_all_machines(self).await
+    }
+
     fn ensure_right_sort(&self, live: &Inventory<Self>) -> Result<()> {
         if !aws::holds_self_managed(live) {
             return Ok(());
@@ -289,10 +293,11 @@ impl Teardown<Aws> for aws::Teardown {
     }
 
     async fn wind_down(&self, events: &Events) -> bool {
-        tokio::join!(
+        let (karpenter, controller, ()) = tokio::join!(
             self.stop_karpenter(events),
+            self.stop_controller(events),
             self.release_load_balancers(events)
-        )
-        .0
+        );
+        karpenter || controller
     }
 }

@@ -54,6 +54,11 @@ pub(crate) trait Provider: Send + Sync + Sized + 'static {
 
     async fn observe(&self) -> Inventory<Self::Cloud>;
 
+    /// The same, with the groups that Clusterwright's controller manages.
+    async fn observe_all_machines(&self) -> Inventory<Self::Cloud> {
+        self.observe().await
+    }
+
     /// Fails if a cluster of the other sort has the name.
     fn ensure_right_sort(&self, live: &Inventory<Self::Cloud>) -> Result<()>;
 

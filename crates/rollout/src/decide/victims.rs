@@ -141,6 +141,12 @@ impl<'a> Victims<'a> {
         let pool = Vec::from_iter(pool);
         let mut candidates = pool.clone();
         candidates.retain(|it| it.obstacle.is_none());
+        if purpose != Purpose::Trim
+            && (candidates.len() > 1 || self.chosen.iter().any(|it| self.is_active(it)))
+        {
+            let last = self.survey.policy.last_node.as_deref();
+            candidates.retain(|it| Some(it.name()) != last);
+        }
         if candidates.iter().all(|it| quota.after(it).is_none()) {
             return;
         }

@@ -1,13 +1,10 @@
 //! `fargateProfiles`, and the role of their pods.
 
 use super::identity::role;
-use crate::group::{ClusterFacts, tags};
+use crate::group::{ClusterFacts, selectors, tags};
 use crate::reader::{Field, require_unique};
-use crate::rules::{aws, ensure, kubernetes};
-use crate::{Fargate, FargateProfile, FargateSelector, Network};
-
-const MAX_SELECTORS: usize = 5;
-const MAX_LABELS: usize = 5;
+use crate::rules::{aws, ensure};
+use crate::{Fargate, FargateProfile, Network};
 
 pub(super) fn read(root: &Field<'_>, cluster: &ClusterFacts, network: &Network) -> Fargate {
     let (iam, items) = (root.get("iam"), root.get("fargateProfiles").items());
@@ -37,15 +34,6 @@ fn profile(item: &Field<'_>, cluster: &ClusterFacts, network: &Network) -> Farga
                 "choose a name that does not start with `eks-`",
             )
         });
-    let list = item.require(
-        "selectors",
-        "say which pods it runs, as in `selectors: [{namespace: default}]`",
-    );
-    list.at_most(
-        MAX_SELECTORS,
-        "selectors",
-        "move the rest to another profile",
-    );
     let status = item.get("status");
     if status.text().is_some() {
         status.warn_is_report();
@@ -54,25 +42,10 @@ fn profile(item: &Field<'_>, cluster: &ClusterFacts, network: &Network) -> Farga
     FargateProfile {
         field: item.path().to_owned(),
         name: name.unwrap_or_default(),
-        selectors: list.deduplicated(|item| Some(selector(item))),
+        selectors: selectors::read(item),
         subnets: subnets(item, network),
         role: role.checked(|text| aws::iam_arn("role", cluster.region.as_deref(), text)),
         tags: tags::read(&item.get("tags"), &cluster.tags, aws::portable_tag),
-    }
-}
-
-fn selector(item: &Field<'_>) -> FargateSelector {
-    let namespace = item.require("namespace", "name the pods' namespace, or write `\"*\"`");
-    let labels = item.get("labels");
-    labels.at_most(MAX_LABELS, "labels", "remove some");
-    FargateSelector {
-        namespace: namespace
-            .checked(|text| kubernetes::pattern(kubernetes::namespace, text))
-            .unwrap_or_default(),
-        labels: labels.text_map(
-            |key| kubernetes::pattern(kubernetes::key, key),
-            |value| kubernetes::pattern(kubernetes::value, value),
-        ),
     }
 }
 

@@ -24,6 +24,7 @@ pub(super) fn read(root: &Field<'_>) -> ClusterFacts {
         region: region.lower_case(region::region),
         version: version(&metadata.get("version")),
         tags: tags::read(&metadata.get("tags"), &Tags::new(), aws::portable_tag),
+        is_for_controller: false,
     }
 }
 

@@ -3,6 +3,7 @@
 pub(crate) mod auto_scaling;
 pub(crate) mod disk;
 pub(crate) mod scheduling;
+pub(crate) mod selectors;
 pub(crate) mod sizes;
 pub(crate) mod system;
 pub(crate) mod tags;
@@ -17,6 +18,8 @@ pub(crate) struct ClusterFacts {
     pub region: Option<String>,
     pub version: Option<VersionChoice>,
     pub tags: Tags,
+    /// Whether the reader is the controller, and not the command line.
+    pub is_for_controller: bool,
 }
 
 /// Who runs a group, which decides whether EKS's limits bind it.

@@ -23,8 +23,14 @@ pub(crate) fn read(field: &Field<'_>, inherited: &Tags, rule: Rule) -> Tags {
     collect(field, field.entries(), inherited, rule)
 }
 
-/// Like [`read`], for a list of machines' tags, whose items have a `key` and a `value`.
-pub(crate) fn read_list(field: &Field<'_>, inherited: &Tags) -> Tags {
+/// Like [`read`], for a list of maps that together make one.
+pub(crate) fn read_maps(field: &Field<'_>, inherited: &Tags, rule: Rule) -> Tags {
+    let pairs = field.items().into_iter().flat_map(|item| item.entries());
+    collect(field, pairs.collect(), inherited, rule)
+}
+
+/// Like [`read`], for a list whose items have a `key` and a `value`.
+pub(crate) fn read_list(field: &Field<'_>, inherited: &Tags, rule: Rule) -> Tags {
     let items = field.items().into_iter();
     let pairs = items.map(|item| {
         (
@@ -36,7 +42,7 @@ pub(crate) fn read_list(field: &Field<'_>, inherited: &Tags) -> Tags {
         value.text();
         key.is_set()
     });
-    collect(field, pairs.collect(), inherited, aws::machine_tag)
+    collect(field, pairs.collect(), inherited, rule)
 }
 
 fn collect(

@@ -1,13 +1,13 @@
 //! `spec.eks`, which describes the whole group.
 
 use super::metadata::Annotations;
+use super::references::{cluster_name, ids_or_names};
 use super::{boot, launch, purchase, scaling, volumes};
-use crate::diagnostic::quote;
 use crate::group::auto_scaling;
 use crate::group::scheduling::{self, Labels};
 use crate::group::{ClusterFacts, Manager, tags};
 use crate::reader::Field;
-use crate::rules::{Invalid, aws, ensure, kubernetes};
+use crate::rules::{Invalid, aws, kubernetes};
 use crate::{
     Boot, InstanceGroupName, Managed, ManagedRole, NodeGroup, NodeRole, Purchase, RolloutSettings,
     SecurityGroups, SelfManaged, Ssh, SshKey,
@@ -15,7 +15,7 @@ use crate::{
 
 pub(super) fn read(
     eks: &Field<'_>,
-    id: InstanceGroupName,
+    id: &InstanceGroupName,
     annotations: &Annotations<'_>,
     cluster: &ClusterFacts,
 ) -> NodeGroup {
@@ -32,15 +32,15 @@ pub(super) fn read(
     let (instance_types, purchase) = purchase::read(&config);
     let (volume, additional_volumes) = volumes::read(&config.get("volumes"), image_family);
     let metadata = launch::metadata_options(&config.get("metadataOptions"));
-    let tags = tags::read_list(&config.get("tags"), &cluster.tags);
+    let tags = tags::read_list(&config.get("tags"), &cluster.tags, aws::machine_tag);
     let role = role(&config, annotations.irsa, region);
     let autoscaled = annotations.autoscaler.flag().unwrap_or(false);
     let labels = labels(&config.get("labels"), annotations, &id.name, &purchase);
     let key_pair = config.get("keyPairName").checked(aws::free_name);
 
-    let InstanceGroupName { namespace, name } = id.clone();
+    let InstanceGroupName { namespace, name } = id;
     let own = SelfManaged {
-        instance_group: Some(id),
+        instance_group: Some(id.clone()),
         purchase,
         licences: launch::licences(&config.get("licenseSpecifications"), region),
         metadata,
@@ -60,8 +60,8 @@ pub(super) fn read(
     };
     let require_metadata_token = metadata.require_token == Some(true);
     let group = NodeGroup {
-        name: format!("{namespace}.{name}"),
-        field: format!("InstanceGroup[{namespace}.{name}]"),
+        name: id.full_name(),
+        field: super::field_of(id),
         instance_types,
         instance_selector: None,
         spot: false,
@@ -111,28 +111,6 @@ pub(super) fn read(
     };
     tags::check_autoscaler_room(&annotations.autoscaler, &group, &cluster.tags);
     group
-}
-
-fn cluster_name(config: &Field<'_>, cluster: &ClusterFacts) -> String {
-    let field = config.require("clusterName", "name the cluster that the group belongs to");
-    let name = field.checked(|text| {
-        aws::cluster_name(text)?;
-        let expected = cluster.name.as_deref().unwrap_or(text);
-        ensure(
-            text == expected,
-            &format!(
-                "is not the cluster of the other documents, {}",
-                quote(expected)
-            ),
-            "correct it, or leave this document out; a command works on one cluster",
-        )
-    });
-    name.unwrap_or_default()
-}
-
-fn ids_or_names(config: &Field<'_>, name: &str) -> Vec<String> {
-    let list = config.require(name, "list one or more, each by its id or its `Name` tag");
-    list.distinct(|item| item.checked(aws::free_name))
 }
 
 fn role(config: &Field<'_>, without_cni: bool, region: Option<&str>) -> NodeRole {

@@ -1,6 +1,6 @@
 # Every field that instance-manager 0.17 accepts. `reader/shape.rs` explains the notation.
 
-_: section A self-managed node group, in instance-manager's format.
+_: section A node group or a Fargate profile, in instance-manager's format.
 apiVersion: (instancemgr.keikoproj.io/v1alpha1)! The version of the format.
 kind: (InstanceGroup)! The kind of document.
 metadata:
@@ -16,19 +16,24 @@ status: any Has no effect.
 
 spec:
   _: section! What the group is.
-  provisioner: (eks eks-managed eks-fargate)! Only eks is supported.
-  eks-fargate: object Refused.
-  eks-managed: object Refused. Use the managedNodeGroups of the ClusterConfig.
+  provisioner: (eks eks-managed eks-fargate)! Which of the sections with these names applies.
   strategy:
     _: section How nodes are replaced.
-    type: text Only rollingUpdate is followed.
+    type: text One of rollingUpdate, crd and managed. Only the controller follows crd.
     rollingUpdate:
       _: section The pace of replacement.
       maxUnavailable: amount How many usable nodes the group may be short of, such as 1 or 25%.
-    crd: {_: section Is not followed., concurrencyPolicy: text, crdName: text, maxRetries: text, spec: text,
-          statusFailureString: text, statusJSONPath: text, statusSuccessString: text}
+    crd:
+      _: section An object that has another controller replace the nodes.
+      spec: text A Go template of it, over .InstanceGroup.
+      crdName: text The plural of its kind.
+      statusJSONPath: text Its field that says how it has ended, such as .status.currentStatus.
+      statusSuccessString: text That field's value on success.
+      statusFailureString: text That field's value on failure.
+      concurrencyPolicy: text Whether to forbid, allow or replace while an earlier one is at work.
+      maxRetries: text How often one that fails is submitted again. 3 by default, and -1 is for ever.
   eks:
-    _: section! The Auto Scaling group.
+    _: section An Auto Scaling group.
     minSize: number The fewest machines.
     maxSize: number The most machines.
     type: (LaunchTemplate LaunchConfiguration) Both are read as LaunchTemplate.
@@ -121,3 +126,31 @@ spec:
           notificationArn: text The queue or topic to notify.
           roleArn: text The role that may publish there.
           metadata: text Text to add to each notification.
+  eks-managed:
+    _: section A node group that EKS runs.
+    minSize: number The fewest machines.
+    maxSize: number! The most machines.
+    configuration:
+      _: section! The machines.
+      clusterName: text! The cluster that the group belongs to.
+      instanceType: text! The EC2 instance type.
+      subnets: text[]! Subnets, each by its id or its Name tag.
+      amiType: text The sort of image, such as AL2023_x86_64_STANDARD.
+      version: text The nodes' version of Kubernetes.
+      releaseVersion: text The release of the image.
+      volSize: number The disk's size in GiB.
+      nodeRole: text The ARN of an existing role to use in place of a new one.
+      nodeLabels: map Labels for the nodes.
+      keyPairName: text The EC2 key pair that may log in.
+      securityGroups: text[] The security groups that SSH may come from.
+      tags: *tags
+  eks-fargate:
+    _: section A Fargate profile.
+    clusterName: text! The cluster that the profile belongs to.
+    selectors:
+    - _: section! The pods that it runs.
+      namespace: text! Their namespace.
+      labels: map Labels that they must have.
+    subnets: text[] The ids of private subnets.
+    podExecutionRoleArn: text An existing role to use in place of a new one.
+    tags: map[] Tags, as a list of maps.

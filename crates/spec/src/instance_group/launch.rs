@@ -120,7 +120,7 @@ pub(super) fn resource_tags(
     let mut by_type = BTreeMap::new();
     for item in list.items() {
         let field = item.require("resourceType", "add a line like `resourceType: volume`");
-        let tags = tags::read_list(&item.get("tags"), &inherited);
+        let tags = tags::read_list(&item.get("tags"), &inherited, aws::machine_tag);
         if let Some(kind) = field.word(&RESOURCE_TYPES)
             && by_type.insert(kind.to_owned(), tags).is_some()
         {

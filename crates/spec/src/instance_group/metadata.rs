@@ -24,7 +24,7 @@ const ANNOTATIONS: [&str; 9] = [
     "custom-networking-enabled",
     "custom-networking-host-pods",
     "custom-networking-prefix-assignment-enabled",
-    // Opts out of the defaults in instance-manager's ConfigMap, which are never applied here.
+    // It counts only on a Namespace, which it keeps from the ConfigMap's defaults.
     "config-excluded",
 ];
 
@@ -104,6 +104,16 @@ impl<'a> Annotations<'a> {
             irsa: irsa.flag().unwrap_or(false),
             locked: locked.flag().unwrap_or(false),
             custom_networking: is_custom.then_some(networking),
+        }
+    }
+
+    /// For a provisioner that has none of these settings.
+    pub fn warn_of_each(root: &Field<'a>) {
+        let all = root.get("metadata").get("annotations");
+        for field in ANNOTATIONS.map(|name| all.get(&format!("{PREFIX}{name}"))) {
+            if field.is_set() {
+                field.warn("has an effect only with the `eks` provisioner", "remove it");
+            }
         }
     }
 }

@@ -1,8 +1,38 @@
 //! Where an `InstanceGroup` says what eksctl's fields say.
 
+use super::{FARGATE, MANAGED};
+use crate::yaml::Node;
+
 /// The paths that may stand for a group's `part`, best first. The last also serves where the
 /// document has none of them. `rest` leads on into the part.
-pub(crate) fn paths_for(part: &str, rest: &str) -> Vec<String> {
+pub(crate) fn paths_for(root: &Node, part: &str, rest: &str) -> Vec<String> {
+    let provisioner = root.at("spec.provisioner").and_then(Node::text);
+    match (provisioner.map(str::to_lowercase).as_deref(), part) {
+        (_, "" | "name") => vec!["metadata.name".to_owned()],
+        (Some(MANAGED), _) => vec![format!("spec.{MANAGED}.{}", of_managed(part))],
+        (Some(FARGATE), "iam" | "role") => vec![format!("spec.{FARGATE}.podExecutionRoleArn")],
+        (Some(FARGATE), _) => vec![format!("spec.{FARGATE}.{part}")],
+        _ => of_self_managed(part, rest),
+    }
+}
+
+fn of_managed(part: &str) -> String {
+    let name = match part {
+        "desiredCapacity" | "minSize" => return "minSize".to_owned(),
+        "maxSize" => return "maxSize".to_owned(),
+        "amiFamily" | "ami" => "amiType",
+        "instanceTypes" => "instanceType",
+        "availabilityZones" | "privateNetworking" => "subnets",
+        "iam" => "nodeRole",
+        "ssh" => "keyPairName",
+        "volumeSize" => "volSize",
+        "labels" => "nodeLabels",
+        same => same,
+    };
+    format!("configuration.{name}")
+}
+
+fn of_self_managed(part: &str, rest: &str) -> Vec<String> {
     let annotation = |name| format!("metadata.annotations.instancemgr.keikoproj.io/{name}");
     let configured = |names: &[&str]| -> Vec<String> {
         names
@@ -11,7 +41,6 @@ pub(crate) fn paths_for(part: &str, rest: &str) -> Vec<String> {
             .collect()
     };
     match part {
-        "" | "name" => vec!["metadata.name".to_owned()],
         "desiredCapacity" => vec!["spec.eks.minSize".to_owned()],
         "minSize" | "maxSize" | "warmPool" => vec![format!("spec.eks.{part}{rest}")],
         "amiFamily" => [vec![annotation("os-family")], configured(&["image"])].concat(),

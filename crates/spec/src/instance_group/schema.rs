@@ -48,12 +48,9 @@ mod tests {
         let mut theirs = BTreeSet::new();
         leaves(spec.unwrap(), "spec", &mut theirs);
 
-        // Two sections are refused whole, and the definition does not name the keys of a tag.
+        // The definition does not name the keys of a tag.
         let coarse = |path: String| {
-            let ends = ["eks-managed", "eks-fargate", ".tags"].iter();
-            let end = ends
-                .filter_map(|end| Some(path.find(end)? + end.len()))
-                .min();
+            let end = path.find(".tags").map(|start| start + ".tags".len());
             path[..end.unwrap_or(path.len())].to_owned()
         };
         let ours = SCHEMA.leaves().into_iter().map(|leaf| leaf.path);

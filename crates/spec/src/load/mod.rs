@@ -21,6 +21,7 @@ pub use self::spec::Spec;
 pub use self::split::{NamedDocument, documents, named_cluster};
 pub use self::version::with_version;
 use crate::group::ClusterFacts;
+use crate::instance_group::Capacity;
 use crate::kind::{self, Kind};
 use crate::reader::{Reader, Secrets};
 use crate::rollout::{self, Unknown};
@@ -50,6 +51,31 @@ pub fn load(sources: &[Source]) -> Result<Spec, Diagnostics> {
 /// Like [`load_any_partial`], for an EKS cluster only.
 pub fn load_partial(sources: &[Source]) -> Result<Spec, Diagnostics> {
     load_any_partial(sources)?.into_eks()
+}
+
+/// Reads one `InstanceGroup` as the controller does: as all that there is to a running cluster.
+pub fn load_instance_group(
+    source: Source,
+    cluster: &str,
+    region: &str,
+    version: &str,
+) -> Result<Spec, Diagnostics> {
+    let config = serde_json::json!({
+        "apiVersion": "eksctl.io/v1alpha5",
+        "kind": "ClusterConfig",
+        "metadata": {"name": cluster, "region": region, "version": version},
+    });
+    let sources = [
+        Source {
+            name: "<cluster>".to_owned(),
+            text: config.to_string(),
+        },
+        source,
+    ];
+    match read_cluster(&sources, |it| assemble_eks(it, Unknown::IsAnError, true))? {
+        (_, problems) if problems.has_errors() => Err(problems),
+        (spec, warnings) => Ok(Spec { warnings, ..spec }),
+    }
 }
 
 /// Like [`load_any_partial`], for input that may lack the cluster too. It finds every problem
@@ -113,7 +139,7 @@ fn assemble(documents: &[Document<'_>], unknown: Unknown) -> Option<AnySpec> {
         Some(config) if config.kind == Kind::Cluster => Some(AnySpec::Kubeadm(assemble_kubeadm(
             config, documents, unknown,
         ))),
-        _ => assemble_eks(documents, unknown).map(AnySpec::Eks),
+        _ => assemble_eks(documents, unknown, false).map(AnySpec::Eks),
     }
 }
 
@@ -138,7 +164,11 @@ fn assemble_kubeadm(
     }
 }
 
-fn assemble_eks(documents: &[Document<'_>], unknown: Unknown) -> Option<Spec> {
+fn assemble_eks(
+    documents: &[Document<'_>],
+    unknown: Unknown,
+    is_for_controller: bool,
+) -> Option<Spec> {
     let group_readers = readers(documents, Kind::InstanceGroup);
     let config = of_kind(documents, Kind::ClusterConfig).next();
     let (mut cluster, facts) = config
@@ -149,7 +179,11 @@ fn assemble_eks(documents: &[Document<'_>], unknown: Unknown) -> Option<Spec> {
         ..ClusterFacts::default()
     });
 
-    let mut unattached = Vec::new();
+    let facts = ClusterFacts {
+        is_for_controller,
+        ..facts
+    };
+    let (mut unattached, mut profiles) = (Vec::new(), Vec::new());
     let groups = cluster
         .as_mut()
         .map_or(&mut unattached, |cluster| &mut cluster.node_groups);
@@ -159,13 +193,18 @@ fn assemble_eks(documents: &[Document<'_>], unknown: Unknown) -> Option<Spec> {
         .into_iter()
         .zip(of_kind(documents, Kind::InstanceGroup))
     {
-        let Some(group) = group else { continue };
-        instance_groups.insert(group.field.clone(), document.origin.clone());
-        groups.push(group);
+        let field = match group {
+            Capacity::Nodes(group) => &groups.push_mut(*group).field,
+            Capacity::Fargate(profile) => &profiles.push_mut(profile).field,
+        };
+        instance_groups.insert(field.clone(), document.origin.clone());
     }
     let unknown = config.map_or(Unknown::MayBeElsewhere, |_| unknown);
     let general = rollout::apply(&readers(documents, Kind::Rollout), groups, unknown);
 
+    if let Some(cluster) = &mut cluster {
+        cluster.fargate.profiles.extend(profiles);
+    }
     Some(Spec {
         platform: read_platform(documents),
         cluster: EksCluster {

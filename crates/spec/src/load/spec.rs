@@ -71,7 +71,7 @@ impl<C> Spec<C> {
         let inner = inner.trim_start_matches('.');
         let (part, rest) = inner.split_at(inner.find(['.', '[']).unwrap_or(inner.len()));
         if let Some(origin) = self.instance_groups.get(group) {
-            let paths = instance_group::paths_for(part, rest);
+            let paths = instance_group::paths_for(&origin.root, part, rest);
             let present = paths.iter().find(|path| origin.has(path));
             return (
                 origin,

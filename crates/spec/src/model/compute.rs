@@ -16,7 +16,7 @@ pub struct Fargate {
 pub struct FargateProfile {
     /// Where the file describes it, such as `fargateProfiles[0]`.
     pub field: String,
-    /// Its name in EKS.
+    /// Its name in EKS, or an `InstanceGroup`'s `NAMESPACE.NAME`.
     pub name: String,
     /// One to five selectors. A pod needs to match one.
     pub selectors: Vec<FargateSelector>,

@@ -6,6 +6,10 @@ pub struct Managed {
     pub launch_template: Option<SuppliedTemplate>,
     /// The release of EKS's image, such as `1.34.1-20251103`.
     pub release_version: Option<String>,
+    /// EKS's `amiType`, where the file does not leave it to the family and the instance type.
+    pub image_type: Option<String>,
+    /// The nodes' version of Kubernetes, where the file states one apart from the cluster's.
+    pub version: Option<super::KubernetesVersion>,
     /// Whether and how EKS repairs unhealthy nodes.
     pub repair: Option<NodeRepair>,
 }

@@ -86,6 +86,31 @@ pub struct NodeGroup {
     pub rollout: RolloutSettings,
 }
 
+impl NodeGroup {
+    /// Whether an `InstanceGroup` describes it, with either provisioner.
+    pub fn is_instance_group(&self) -> bool {
+        self.name.contains('.')
+    }
+}
+
+impl ImageFamily {
+    /// The family of one of EKS's `amiType`s.
+    pub fn of_image_type(image_type: &str) -> Option<Self> {
+        let mut words = image_type.split('_');
+        match words.next()? {
+            "AL2023" => Some(Self::AmazonLinux2023),
+            "AL2" => Some(Self::AmazonLinux2),
+            "BOTTLEROCKET" if image_type.ends_with("_FIPS") => Some(Self::BottlerocketFips),
+            "BOTTLEROCKET" => Some(Self::Bottlerocket),
+            "WINDOWS" => Some(Self::Windows {
+                core: words.next()? == "CORE",
+                year: words.next()?.parse().ok()?,
+            }),
+            _ => None,
+        }
+    }
+}
+
 /// A node's operating system.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ImageFamily {

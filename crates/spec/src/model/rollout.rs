@@ -73,3 +73,29 @@ pub enum Loss {
     /// Pods that are annotated as not to be evicted.
     DoNotEvict,
 }
+
+impl Loss {
+    /// Each with the word that stands for it.
+    pub const WORDS: [(&str, Self); 4] = [
+        ("BarePods", Self::BarePods),
+        ("EmptyDirs", Self::EmptyDirs),
+        ("LocalVolumes", Self::LocalVolumes),
+        ("DoNotEvict", Self::DoNotEvict),
+    ];
+}
+
+impl FromStr for Loss {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let found = Self::WORDS
+            .iter()
+            .find(|(word, _)| word.eq_ignore_ascii_case(text));
+        found.map(|(_, loss)| *loss).ok_or_else(|| {
+            format!(
+                "the choices are {}",
+                Self::WORDS.map(|(word, _)| word).join(", ")
+            )
+        })
+    }
+}

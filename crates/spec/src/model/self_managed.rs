@@ -37,6 +37,8 @@ pub struct SelfManaged {
     pub classic_balancers: BTreeSet<String>,
     /// Whether outdated nodes must be left running.
     pub replacement_locked: bool,
+    /// What replaces outdated nodes in place of a rollout. Only the controller has one.
+    pub custom_strategy: Option<CustomStrategy>,
     /// Whether the file says anything about disks.
     pub states_volumes: bool,
     /// Whether the file says anything about the role or the instance profile.
@@ -50,6 +52,52 @@ pub struct InstanceGroupName {
     pub namespace: String,
     /// `metadata.name`.
     pub name: String,
+}
+
+impl InstanceGroupName {
+    /// From the name of a group or of a Fargate profile. Only an `InstanceGroup`'s has a dot.
+    pub fn in_full_name(name: &str) -> Option<Self> {
+        let (namespace, name) = name.split_once('.')?;
+        Some(Self {
+            namespace: namespace.to_owned(),
+            name: name.to_owned(),
+        })
+    }
+
+    /// `NAMESPACE.NAME`, as in keys.
+    pub fn full_name(&self) -> String {
+        format!("{}.{}", self.namespace, self.name)
+    }
+}
+
+/// The `crd` strategy: an object that has another controller replace the nodes.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CustomStrategy {
+    /// A Go template of the object.
+    pub template: String,
+    /// The plural of its kind.
+    pub plural: String,
+    /// The keys that lead to the field that says how it has ended.
+    pub status_path: Vec<String>,
+    /// That field's value once it has succeeded, in any letter case.
+    pub success: String,
+    /// Its value once it has failed.
+    pub failure: Option<String>,
+    /// What becomes of an earlier one that is still at work.
+    pub concurrency: Concurrency,
+    /// How often one that fails is submitted again. `None` is for ever.
+    pub max_retries: Option<u32>,
+}
+
+/// What a [`CustomStrategy`] does about an earlier object that is still at work.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Concurrency {
+    /// It waits.
+    Forbid,
+    /// It submits another.
+    Allow,
+    /// It deletes that, and submits another.
+    Replace,
 }
 
 /// How machines are paid for.

@@ -137,6 +137,12 @@ impl<'a> Field<'a> {
         field
     }
 
+    /// Keeps the audit from refusing the fields of a section that has been refused as a whole.
+    pub fn set_aside(&self) {
+        self.reader.asked.borrow_mut().insert(self.path.clone());
+        self.children().iter().for_each(Self::set_aside);
+    }
+
     /// Like [`Self::get`], for a field that must have a value.
     pub fn require(&self, name: &str, remedy: impl Into<String>) -> Self {
         let field = self.get(name);

@@ -11,12 +11,6 @@ use crate::{Loss, RolloutSettings};
 pub(crate) static SCHEMA: LazyLock<Schema> =
     LazyLock::new(|| Schema::new(include_str!("fields.yaml"), None));
 
-const LOSSES: [(&str, Loss); 4] = [
-    ("BarePods", Loss::BarePods),
-    ("EmptyDirs", Loss::EmptyDirs),
-    ("LocalVolumes", Loss::LocalVolumes),
-    ("DoNotEvict", Loss::DoNotEvict),
-];
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(7 * 86_400);
 
 pub(super) struct Rollout<'a> {
@@ -68,7 +62,7 @@ impl<'a> Rollout<'a> {
             }),
             drain_timeout: spec.get("drainTimeout").parse(timeout),
             allow_loss: losses
-                .distinct(|item| item.choice(&LOSSES))
+                .distinct(|item| item.choice(&Loss::WORDS))
                 .into_iter()
                 .collect(),
         };

@@ -26,10 +26,9 @@ pub(crate) struct Group<'g> {
 impl<'g> From<&'g mut NodeGroup> for Group<'g> {
     fn from(group: &'g mut NodeGroup) -> Self {
         let own = group.self_managed.as_ref();
-        let id = own.and_then(|own| own.instance_group.as_ref());
         Self {
             name: &group.name,
-            bare_name: id.map(|id| id.name.as_str()),
+            bare_name: group.name.split_once('.').map(|(_, name)| name),
             is_managed: own.is_none(),
             rollout: &mut group.rollout,
         }

@@ -6,11 +6,13 @@
 mod json;
 mod parse;
 mod syntax_error;
+mod value;
 
 use std::sync::Arc;
 
 pub(crate) use self::json::embedded_map;
 pub(crate) use self::parse::{parse, parse_manifests};
+pub use self::value::{Scalars, parse_value};
 
 /// A stretch of a source's text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

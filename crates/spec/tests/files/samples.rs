@@ -105,7 +105,7 @@ fn eksctls_examples_are_valid_but_for_outposts() {
 }
 
 #[test]
-fn instance_managers_samples_are_read_or_refused_by_name() {
+fn instance_managers_samples_are_read() {
     let Some(mut samples) = samples("instance-manager") else {
         return;
     };
@@ -131,8 +131,24 @@ fn instance_managers_samples_are_read_or_refused_by_name() {
         }
         let text = format!("{}---\n{text}", document(""));
         let read = match name.trim_start_matches("instance-group") {
-            "-fargate" | "-managed" => {
-                assert_refused(&text, "is not supported yet");
+            "-fargate" => {
+                let profile = cluster(&text).fargate.profiles.remove(0);
+                assert_eq!(
+                    (profile.selectors.len(), profile.subnets.len(), profile.role),
+                    (2, 2, None)
+                );
+                assert_eq!(
+                    Vec::from_iter(profile.tags.keys()),
+                    ["key7", "key8", "key9"]
+                );
+                continue;
+            }
+            "-managed" => {
+                let text = text.replace("AL2_x86_64", "AL2023_x86_64_STANDARD");
+                let group = cluster(&text).node_groups.remove(0);
+                assert_eq!((group.self_managed, group.volume.size_gib), (None, 20));
+                assert_eq!(group.ssh.unwrap().source_groups, ["sg-1"]);
+                assert_eq!(group.tags["foo"], "bar");
                 continue;
             }
             // It leaves most of its fields to the defaults in instance-manager's ConfigMap.

@@ -15,6 +15,7 @@ use super::launch::Launch;
 use super::{Instance, Launching, ScalingGroup, tags, warm_pool};
 use crate::Aws;
 use crate::account::Explain;
+use crate::ec2::Content;
 use crate::nodes::Balancers;
 
 pub(super) struct GroupFleet<'a> {
@@ -238,11 +239,13 @@ impl Fleet for GroupFleet<'_> {
             return Ok(());
         };
         let previous = group.journal.as_ref().and_then(|it| it.previous_version);
-        let previous = previous.and_then(|number| Some((number, change.versions.get(&number)?)));
         let is_known = !self.is_rerun && self.launched.template.is_some();
         let launch = match previous.filter(|_| !is_known) {
             None => self.launched.clone(),
-            Some(previous) => {
+            Some(number) => {
+                // A version that instance-manager made cannot be read, and asks for no spot instance.
+                let unknown = Content::default();
+                let previous = (number, change.versions.get(&number).unwrap_or(&unknown));
                 let old = Vec::from_iter(group.staying().filter(|it| self.is_outdated(it)));
                 let template = change.launch.template.clone();
                 Launch {

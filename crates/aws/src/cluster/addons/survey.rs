@@ -11,6 +11,7 @@ use crate::account::{Explain, every_item, gather, some};
 use crate::eks::Addon;
 
 /// By addon. EKS is asked only about those of which something is to be decided.
+#[derive(Default)]
 pub(in crate::cluster) struct AddonSurvey(BTreeMap<String, Offer>);
 
 /// What EKS has of an addon, for the cluster's version.

@@ -23,6 +23,7 @@ use crate::ec2::{
     Address, EgressGateway, HttpsGroup, HttpsGroupSpec, InternetGateway, NatGateway,
     NodeSecurityGroup, RouteTable, Subnet, TransitAttachment, Vpc, VpcEndpoint, VpnAttachment,
 };
+use crate::eks::Cluster;
 use crate::link::Link;
 
 /// Adds the kinds that any cluster's network may have.
@@ -123,6 +124,26 @@ impl Layout {
             control_plane_groups: Vec::new(),
             lacking_endpoints: Vec::new(),
         }
+    }
+
+    /// That of a running cluster, of which only the subnets are known.
+    pub(super) fn around(cluster: &Cluster, vpc: &Id<Vpc>, subnets: &[Subnet]) -> Self {
+        let place = |it: &Subnet| {
+            let is_private = cluster.subnets.contains(&it.id) && !it.public_addresses;
+            existing::place(
+                it,
+                it.id.as_str(),
+                if is_private {
+                    Tier::Private
+                } else {
+                    Tier::Unlisted
+                },
+            )
+        };
+        Self::new(
+            Link::Existing(vpc.clone()),
+            subnets.iter().map(place).collect(),
+        )
     }
 
     /// The security groups of the control plane's interfaces, beside the one that EKS makes.

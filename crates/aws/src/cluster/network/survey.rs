@@ -92,6 +92,20 @@ impl NetworkSurvey {
         Ok(survey)
     }
 
+    /// For a VPC that is taken as it is.
+    pub(in crate::cluster) fn of_given_vpc(id: &str) -> Self {
+        let vpc = ExistingVpc {
+            id: id.to_owned(),
+            cidrs: Vec::new(),
+            has_dns: true,
+            subnets: Vec::new(),
+        };
+        Self {
+            existing_vpc: Some(vpc),
+            ..Self::default()
+        }
+    }
+
     async fn of_vpc(aws: &Aws, file: &EksCluster, live: &Inventory<Aws>) -> Result<Self> {
         match &file.network {
             Network::New(network) => Self::of_own_vpc(aws, file, network, live).await,

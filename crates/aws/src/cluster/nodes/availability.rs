@@ -10,8 +10,8 @@ use super::launched::launched;
 use super::{families, resolve_sound_groups};
 use crate::Aws;
 use crate::account::gather;
+use crate::cluster::keys;
 use crate::cluster::survey::Survey;
-use crate::cluster::{images, keys};
 use crate::ec2::catalog;
 use crate::eks::NodeGroup;
 
@@ -32,9 +32,9 @@ impl Aws {
             .iter()
             .filter(|it| it.image == ImageChoice::Recommended)
         {
-            let of_eks = live
-                .get::<NodeGroup>(&group.name)
-                .and_then(|it| images::family_of(&it.current().image_type));
+            let of_eks = live.get::<NodeGroup>(&group.name).and_then(|it| {
+                clusterwright_spec::ImageFamily::of_image_type(&it.current().image_type)
+            });
             let ours = launched(live, &group.name)
                 .and_then(|it| families::named(it.provenance.family.as_ref()?));
             let Some((family, hardware)) =

@@ -8,7 +8,7 @@ use super::recipe::content_of;
 use super::{families, machine_tags};
 use crate::autoscaling::USER_TAG_LIMIT;
 use crate::cluster::draft::Draft;
-use crate::cluster::images;
+use crate::cluster::{images, keys};
 use crate::ec2::launch_template::Disk;
 use crate::eks::taint_map;
 
@@ -34,6 +34,15 @@ impl Draft<'_> {
             format!("kubernetes.io/cluster/{cluster}"),
             "owned".to_owned(),
         );
+        if let Some(name) = settings
+            .instance_group
+            .as_ref()
+            .filter(|_| self.aws.purview.is_some())
+        {
+            // Tools that work with instance-manager find its groups by these.
+            tags.insert("KubernetesCluster".to_owned(), cluster.clone());
+            tags.extend(keys::tags_in_instance_manager(cluster, name));
+        }
         let mut tell_autoscaler =
             |key: &str, value: &str| tags.insert(format!("{AUTOSCALER}/{key}"), value.to_owned());
         if settings.discoverable {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use clusterwright_engine::{Handle, Key};
+use clusterwright_engine::{Handle, Key, Resource};
 use clusterwright_spec::{self as spec, AuthenticationMode as Mode, NodeRole, SelfManaged};
 
 use super::inheritance;
@@ -111,7 +111,12 @@ impl Draft<'_> {
             }
             NodeRole::OfProfile => unreachable!("a profile was named"),
         };
-        let profile_name = self.aws.unique_name(&role.key_name(), 128);
+        // One that was taken over keeps its name.
+        let live = self.live.get::<InstanceProfile>(&role.key_name());
+        let profile_name = live.map_or_else(
+            || self.aws.unique_name(&role.key_name(), 128),
+            |it| it.id().to_string(),
+        );
         let (name, held, tags) = (profile_name.clone(), role.clone(), self.file.tags.clone());
         let profile = self
             .grants
@@ -138,7 +143,8 @@ impl Draft<'_> {
 
     /// A role of ours goes with the group that it was made for, whoever else has it by then.
     fn ensure_not_ours(&mut self, role: &RoleIdentity, field: &str) -> Option<()> {
-        let is_ours = self.live.all::<Role>().any(|(_, it)| it.name == role.name);
+        let is_ours = self.live.all::<Role>().any(|(_, it)| it.name == role.name)
+            || role.arn.contains(&format!(":role{}", self.aws.iam_path()));
         if is_ours {
             let message = format!(
                 "Clusterwright made the role {} for one group, and deletes it with that",
@@ -160,7 +166,7 @@ impl Draft<'_> {
         group: &spec::NodeGroup,
         identity: &Identity,
         is_windows: bool,
-        (cluster, template): (&Handle<Cluster>, &Handle<LaunchTemplate>),
+        (cluster, template): (&Handle<Cluster>, Option<&Handle<LaunchTemplate>>),
     ) -> Option<Handle<NodeAccess>> {
         let (role, name) = (identity.role.clone(), identity.role.role_name().to_owned());
         let (field, kind) = (
@@ -191,7 +197,16 @@ impl Draft<'_> {
         }
         let theirs = self
             .live
-            .get_foreign::<NodeAccess>(&NodeAccess::name_for(&name));
+            .get_foreign::<NodeAccess>(&NodeAccess::name_for(&name))
+            .or_else(|| {
+                // Among the controller's groups, one can name the role that another has inherited.
+                let mut ours = self
+                    .live
+                    .all::<NodeAccess>()
+                    .filter(|_| self.aws.purview.is_some());
+                ours.find(|(key, it)| it.role_name() == name && *key != role.key_name())
+                    .map(|(_, it)| it)
+            });
         if let Some(theirs) = theirs.filter(|it| it.kind != kind) {
             let message = format!(
                 "the role {name} has access of type {}, which Clusterwright did not grant",
@@ -224,11 +239,11 @@ impl Draft<'_> {
             );
         }
         let wants_entry = self.file.authentication > Some(Mode::ConfigMap);
-        let (cluster, template) = (cluster.clone(), template.clone());
+        let (cluster, template) = (cluster.clone(), template.cloned());
         let access = theirs.is_none().then(|| {
             self.graph.add(role.key_name(), move |inputs| {
                 inputs.after(&cluster);
-                inputs.after(&template);
+                template.iter().for_each(|it| inputs.after(it));
                 let id = match &role {
                     NodeIdentity::Ours(role, _) => inputs.get(role).map(|it| it.unique_id.clone()),
                     NodeIdentity::Supplied(role) => Some(role.id.clone()),

@@ -8,6 +8,7 @@ mod group_tags;
 mod identity;
 mod image;
 mod inheritance;
+mod inherited;
 mod key_pair;
 mod launched;
 mod managed;

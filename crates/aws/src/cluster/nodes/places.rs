@@ -134,11 +134,7 @@ fn candidates(group: &spec::NodeGroup, layout: &Layout) -> Result<Vec<Place>, Mi
     };
     let of_tier = || layout.places.iter().filter(move |place| place.tier == tier);
     let zones = || Vec::from_iter(BTreeSet::from_iter(of_tier().map(|it| &*it.zone))).join(", ");
-    if group
-        .self_managed
-        .as_ref()
-        .is_some_and(|it| it.instance_group.is_some())
-    {
+    if group.is_instance_group() {
         return tagged(&group.subnets, layout);
     }
     if !group.local_zones.is_empty() {

@@ -14,6 +14,7 @@ use crate::autoscaling::{
     Launching, Mix, REBALANCING, Registration, ScalingGroup, ScalingGroupSpec,
 };
 use crate::cluster::draft::Draft;
+use crate::cluster::keys;
 use crate::cluster::network::Place;
 use crate::ec2::launch_template::Kept;
 use crate::ec2::{Content, LaunchTemplate, LaunchTemplateSpec, Subnet};
@@ -66,7 +67,9 @@ impl Draft<'_> {
         let (live, nodes) = (self.live.get::<ScalingGroup>(&group.name), self.nodes);
         let launched = nodes.history(self.live, &group.name).first().copied();
         let original = nodes.originals.get(&group.name).cloned();
-        let identity = self.add_identity(group, settings, launched);
+        // instance-manager made its launch configurations from the spec, so they hold nothing to keep.
+        let bequest = launched.filter(|_| self.aws.purview.is_none());
+        let identity = self.add_identity(group, settings, bequest);
         let firewall = self.add_firewall(group, ground);
         let (key_name, key_pair) = self.add_key_pair(group).unzip();
         let image = self.image(group)?;
@@ -87,7 +90,7 @@ impl Draft<'_> {
             firewall,
             group: group.clone(),
             settings: settings.clone(),
-            launched: launched.cloned(),
+            launched: bequest.cloned(),
         });
 
         let (name, tags) = (self.aws.unique_name(&group.name, 128), self.tags_of(group));
@@ -115,7 +118,12 @@ impl Draft<'_> {
                 tags: tags.clone(),
             }
         });
-        let access = self.add_access(group, &identity, is_windows, (ground.cluster, &template));
+        let access = self.add_access(
+            group,
+            &identity,
+            is_windows,
+            (ground.cluster, Some(&template)),
+        );
 
         let aim = Aim {
             original,
@@ -187,7 +195,7 @@ impl Draft<'_> {
     fn cloud_name(&mut self, group: &spec::NodeGroup, settings: &SelfManaged) -> String {
         let named = |settings: &SelfManaged| {
             let it = settings.instance_group.as_ref()?;
-            Some(format!("{}-{}-{}", self.file.name, it.namespace, it.name))
+            Some(keys::name_in_instance_manager(&self.file.name, it))
         };
         let Some(name) = named(settings) else {
             return self.aws.unique_name(&group.name, 255);
@@ -205,6 +213,9 @@ impl Draft<'_> {
                 other.name
             );
             self.error(&group.field, message, "Rename one of the two.");
+        } else if let Some(owner) = self.nodes.namesakes.get(&group.name) {
+            let message = format!("the Auto Scaling group {name} exists, and is {owner}");
+            self.error(&group.field, message, "Describe the group in one place only, or rename it. That group has been left alone.");
         }
         name
     }

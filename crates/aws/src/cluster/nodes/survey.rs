@@ -1,6 +1,7 @@
 //! Asking the account about the images, roles, keys, templates and other things that node groups name.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use aws_sdk_ec2::types::SecurityGroup;
 use clusterwright_engine::{Inventory, Resource, Result};
@@ -12,10 +13,10 @@ use super::image::{Image, Mistake, Search, newest_release};
 use super::launched::{launched_by_eks, names_image};
 use super::{families, inheritance};
 use crate::Aws;
-use crate::account::{Explain, gather};
-use crate::autoscaling::{ScalingGroup, copy_launch_configuration};
+use crate::account::{CLUSTER_TAG, CONTROLLER_TAG, Explain, gather};
+use crate::autoscaling::{ScalingGroup, copy_launch_configuration, describe_group, read_tags};
+use crate::cluster::keys;
 use crate::cluster::survey::Survey;
-use crate::cluster::{images, keys};
 use crate::ec2::launch_template::SuppliedVersion;
 use crate::ec2::{Content, LaunchTemplate, PlacementGroup, Vpc, filter};
 use crate::eks::NodeGroup;
@@ -32,10 +33,12 @@ pub(in crate::cluster) struct NodeSurvey {
     pub(super) images: BTreeMap<String, Result<Image, Mistake>>,
     /// By managed group, its newest release, if that was asked for.
     pub(super) releases: BTreeMap<String, String>,
-    pub(super) roles: BTreeMap<String, RoleIdentity>,
-    pub(super) profiles: BTreeMap<String, InstanceProfile>,
+    pub(in crate::cluster) roles: BTreeMap<String, RoleIdentity>,
+    pub(in crate::cluster) profiles: BTreeMap<String, InstanceProfile>,
     pub(super) key_pairs: BTreeSet<String>,
-    pub(super) security_groups: Vec<SecurityGroup>,
+    pub(super) security_groups: Arc<[SecurityGroup]>,
+    /// By new `InstanceGroup`, whose Auto Scaling group has its name.
+    pub(super) namesakes: BTreeMap<String, &'static str>,
     pub(super) placement_groups: Vec<String>,
     /// By group.
     pub(super) supplied_templates: BTreeMap<String, SuppliedVersion>,
@@ -82,6 +85,7 @@ impl NodeSurvey {
             security_groups,
             placement_groups,
             supplied_templates,
+            namesakes,
         ) = futures::try_join!(
             survey.find_images(known, wants_newest),
             known.releases(wants_newest),
@@ -90,6 +94,7 @@ impl NodeSurvey {
             known.security_groups(),
             known.placement_groups(),
             known.supplied_templates(),
+            known.namesakes(),
         )?;
         Ok(Self {
             images,
@@ -100,6 +105,7 @@ impl NodeSurvey {
             security_groups,
             placement_groups,
             supplied_templates,
+            namesakes,
             ..survey
         })
     }
@@ -219,12 +225,16 @@ impl NodeSurvey {
         let aws = known.aws;
         let (roles, profiles) = futures::try_join!(
             gather(roles.into_iter().map(|name| async move {
-                Ok(RoleIdentity::find(aws, name)
+                Ok(aws
+                    .memo
+                    .recall(&format!("role {name}"), RoleIdentity::find(aws, name))
                     .await?
                     .map(|it| (name.to_owned(), it)))
             })),
             gather(profiles.into_iter().map(|name| async move {
-                Ok(InstanceProfile::find(aws, name)
+                Ok(aws
+                    .memo
+                    .recall(&format!("profile {name}"), InstanceProfile::find(aws, name))
                     .await?
                     .map(|it| (name.to_owned(), it)))
             })),
@@ -265,7 +275,7 @@ impl<'a> Known<'a> {
             let parameter = || {
                 let live = self.live.get::<NodeGroup>(&group.name)?.current();
                 let (family, version) = (
-                    images::family_of(&live.image_type)?,
+                    spec::ImageFamily::of_image_type(&live.image_type)?,
                     live.version.as_ref()?.parse().ok()?,
                 );
                 families::release_parameter(family, self.survey.richest_hardware(group)?, version)
@@ -297,19 +307,57 @@ impl<'a> Known<'a> {
         if names.is_empty() {
             return Ok(BTreeSet::new());
         }
-        let describe = self
+        // The controller asks for one group at a time, and one listing serves them all.
+        let named = self
             .aws
-            .ec2
-            .describe_key_pairs()
-            .filters(filter("key-name", names));
-        let pairs = describe
-            .send()
-            .await
-            .explain()?
-            .key_pairs
-            .into_iter()
-            .flatten();
-        Ok(pairs.filter_map(|it| it.key_name).collect())
+            .purview
+            .is_none()
+            .then(|| vec![filter("key-name", names)]);
+        let ask = async {
+            let reply = self
+                .aws
+                .ec2
+                .describe_key_pairs()
+                .set_filters(named)
+                .send()
+                .await;
+            let pairs = reply.explain()?.key_pairs.into_iter().flatten();
+            Ok(pairs.filter_map(|it| it.key_name).collect())
+        };
+        self.aws.memo.recall("key pairs", ask).await
+    }
+
+    async fn namesakes(self) -> Result<BTreeMap<String, &'static str>> {
+        let (aws, mut reads) = (self.aws, Vec::new());
+        for (group, settings) in self.self_managed() {
+            let is_new = !self.live.contains(&keys::group_key(group))
+                && self.live.contains(&keys::cluster_key(&aws.cluster));
+            let Some(name) = settings.instance_group.as_ref().filter(|_| is_new) else {
+                continue;
+            };
+            reads.push(async move {
+                let found =
+                    describe_group(aws, &keys::name_in_instance_manager(&aws.cluster, name))
+                        .await?;
+                let owner = found.and_then(|it| {
+                    let tags = read_tags(it.tags());
+                    match aws.marks::<ScalingGroup>(&tags) {
+                        // An interrupted run has just made it.
+                        Some((key, _)) if key == group.name => None,
+                        Some(_) => Some("another InstanceGroup's"),
+                        None if tags.contains_key(CONTROLLER_TAG) => {
+                            Some("managed by Clusterwright's controller")
+                        }
+                        None if tags.contains_key(CLUSTER_TAG) => {
+                            Some("managed by Clusterwright's command line")
+                        }
+                        None => Some("someone else's"),
+                    }
+                });
+                Ok(owner.map(|it| (group.name.clone(), it)))
+            });
+        }
+        Ok(gather(reads).await?.into_iter().collect())
     }
 
     async fn placement_groups(self) -> Result<Vec<String>> {
@@ -333,7 +381,7 @@ impl<'a> Known<'a> {
         Ok(found)
     }
 
-    async fn security_groups(self) -> Result<Vec<SecurityGroup>> {
+    async fn security_groups(self) -> Result<Arc<[SecurityGroup]>> {
         let names_some = self.file.connectivity.shared_node_security_group.is_some()
             || self.file.node_groups.iter().any(|it| {
                 !it.security_groups.attached.is_empty()
@@ -351,8 +399,15 @@ impl<'a> Known<'a> {
             .map(|it| it.id.as_str())
             .or(own)
         {
-            Some(vpc) if names_some => leftovers::SecurityGroup::matching(self.aws, vpc).await,
-            _ => Ok(Vec::new()),
+            Some(vpc) if names_some => {
+                let ask = async {
+                    Ok(leftovers::SecurityGroup::matching(self.aws, vpc)
+                        .await?
+                        .into())
+                };
+                self.aws.memo.recall("security groups", ask).await
+            }
+            _ => Ok(Arc::default()),
         }
     }
 }

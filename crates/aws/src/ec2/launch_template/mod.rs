@@ -32,6 +32,7 @@ const LINES_SHOWN: usize = 8;
 #[derive(Debug, Clone)]
 pub(crate) struct LaunchTemplate {
     id: Id<Self>,
+    pub(crate) name: String,
     /// Our versions, by number.
     pub(crate) versions: BTreeMap<i64, Content>,
     default_version: i64,
@@ -75,6 +76,7 @@ impl LaunchTemplate {
         let ours = |it: &types::LaunchTemplateVersion| it.version_number.zip(Content::read(it));
         Ok(versions.unless_gone()?.map(|versions| Self {
             id: Id::new(id),
+            name: template.launch_template_name.clone().unwrap_or_default(),
             versions: versions.iter().filter_map(ours).collect(),
             default_version: template.default_version_number.unwrap_or(1),
             tags: tags::read(template.tags()),
@@ -136,8 +138,8 @@ impl Resource for LaunchTemplate {
     const OUTLIVES: &[&str] = &[NodeAccess::KIND];
 
     async fn list(aws: &Aws) -> Result<Vec<Found<Self>>> {
-        let describe = aws.ec2.describe_launch_templates();
-        let templates = every_item!(describe.filters(tags::of_cluster(aws)))
+        let describe = aws.ec2.describe_launch_templates().max_results(200);
+        let templates = every_item!(describe.set_filters(tags::selecting::<Self>(aws)))
             .await
             .explain()?;
         gather(templates.into_iter().map(|template| async move {
@@ -230,6 +232,7 @@ impl Desired for LaunchTemplateSpec {
         let id = reply.launch_template.and_then(|it| it.launch_template_id);
         Ok(LaunchTemplate {
             id: Id::new(required(id, "the launch template's id")?),
+            name: self.name.clone(),
             versions: BTreeMap::from([(1, first.clone())]),
             default_version: 1,
             tags: self.tags.clone(),

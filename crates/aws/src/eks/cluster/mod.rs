@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 
 use async_trait::async_trait;
 use aws_sdk_eks::types::{self, ClusterStatus as Status};
-use clusterwright_engine::{Found, Id, Pace, Removal, Resource, Result, Step};
+use clusterwright_engine::{Found, Id, Ownership, Pace, Removal, Resource, Result, Step};
 use clusterwright_k8s::Endpoint;
 use clusterwright_spec::{AuthenticationMode, EndpointAccess, Tags};
 use settings::Settings;
@@ -171,9 +171,15 @@ impl Resource for Cluster {
 
     async fn list(aws: &Aws) -> Result<Vec<Found<Self>>> {
         let cluster = Self::describe(aws).await?.into_iter();
-        Ok(cluster
-            .map(|it| aws.file_by_name(&aws.cluster, it, |it| &it.tags))
-            .collect())
+        let file = |it: Self| match aws.purview {
+            Some(_) => Found {
+                name: aws.cluster.clone(),
+                ownership: Ownership::Borrowed,
+                resource: it,
+            },
+            None => aws.file_by_name(&aws.cluster, it, |it| &it.tags),
+        };
+        Ok(cluster.map(file).collect())
     }
 
     fn id(&self) -> &Id<Self> {

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use clusterwright_engine::{Found, Id, Ownership, Removal, Resource, Result, Step};
 
 use super::{Adjustments, Member, successor};
-use crate::account::{Explain, every_item, gather};
+use crate::account::gather;
 use crate::{Aws, nodes};
 
 #[derive(Debug, Clone)]
@@ -43,12 +43,13 @@ impl Resource for NodeGroup {
     const POOL: &str = nodes::POOL;
 
     async fn list(aws: &Aws) -> Result<Vec<Found<Self>>> {
-        let list = aws.eks.list_nodegroups().cluster_name(&aws.cluster);
-        let names: Vec<String> = every_item!(list).await.unless_gone()?.unwrap_or_default();
-        let mut members = gather(names.iter().map(|name| async move {
-            let Some(mut member) = Member::describe(aws, name).await? else {
-                return Ok(None);
-            };
+        // A long name is cut short in those of its successors.
+        let start = format!(
+            "{:.36}",
+            aws.focus().map(successor::first_name).unwrap_or_default()
+        );
+        let members = Member::all(aws, &start).await?.into_iter();
+        let mut members = gather(members.map(|mut member| async move {
             member.adjustments = Adjustments::read(aws, &member).await?;
             member.find_machines(aws).await?;
             Ok(Some(member))

@@ -10,7 +10,7 @@ use clusterwright_spec::{NodeRepair, Tags};
 use super::fleet::MemberFleet;
 use super::settings::{self, Unavailability};
 use super::{Adjustments, CUSTOM_IMAGE, NodeGroup, repair};
-use crate::account::{Explain, required};
+use crate::account::{Explain, every_item, gather, required};
 use crate::ec2::{LaunchTemplate, Subnet};
 use crate::eks::{Cluster, read_map};
 use crate::iam::Role;
@@ -18,7 +18,7 @@ use crate::{Aws, nodes};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Member {
-    pub(super) arn: Id<NodeGroup>,
+    pub(crate) arn: Id<NodeGroup>,
     pub(crate) name: String,
     pub(super) cluster: Id<Cluster>,
     pub(crate) status: Status,
@@ -27,7 +27,7 @@ pub(crate) struct Member {
     pub(crate) release: Option<String>,
     pub(crate) instance_types: Vec<String>,
     pub(crate) image_type: String,
-    pub(super) spot: bool,
+    pub(crate) spot: bool,
     pub(super) capacity_block: bool,
     pub(crate) subnets: BTreeSet<Id<Subnet>>,
     pub(crate) role: Id<Role>,
@@ -46,10 +46,18 @@ pub(crate) struct Member {
     /// by a listing and by [`Self::settle`].
     pub(super) machines: BTreeSet<String>,
     pub(super) repair: NodeRepair,
-    pub(super) tags: Tags,
+    pub(crate) tags: Tags,
 }
 
 impl Member {
+    /// The cluster's groups whose names start so, whoever made them.
+    pub(crate) async fn all(aws: &Aws, start: &str) -> Result<Vec<Self>> {
+        let list = aws.eks.list_nodegroups().cluster_name(&aws.cluster);
+        let mut names: Vec<String> = every_item!(list).await.unless_gone()?.unwrap_or_default();
+        names.retain(|it| it.starts_with(start));
+        gather(names.iter().map(|name| Self::describe(aws, name))).await
+    }
+
     pub(crate) async fn describe(aws: &Aws, name: &str) -> Result<Option<Self>> {
         let describe = aws
             .eks

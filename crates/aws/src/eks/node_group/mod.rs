@@ -24,6 +24,7 @@ pub(crate) use release::{CUSTOM_IMAGE, Release};
 pub(crate) use scaling_group::Adjustments;
 pub(crate) use settings::taint_map;
 pub(crate) use spec::NodeGroupSpec;
+pub(crate) use successor::first_name;
 
 /// The label in which EKS names a node's group.
 pub(crate) const GROUP_LABEL: &str = "eks.amazonaws.com/nodegroup";

@@ -20,14 +20,15 @@ use crate::iam::Role;
 use crate::{Aws, nodes};
 
 pub(crate) struct NodeGroupSpec {
-    /// The file's name for it, which the first group in EKS has too.
+    /// The name in its key.
     pub(crate) name: String,
     pub(crate) cluster: Id<Cluster>,
     pub(crate) role: Id<Role>,
     /// Whether the group's role has been deleted, and is to be made again under its name.
     pub(crate) has_lost_role: bool,
     pub(crate) subnets: BTreeSet<Id<Subnet>>,
-    pub(crate) template: Id<LaunchTemplate>,
+    /// Only a group that is as instance-manager made it has none.
+    pub(crate) template: Option<Id<LaunchTemplate>>,
     /// The versions of the template that give the wanted machine. Any of them will do.
     pub(crate) template_versions: BTreeSet<i64>,
     /// Empty if the template names the type.
@@ -35,6 +36,8 @@ pub(crate) struct NodeGroupSpec {
     pub(crate) image_type: String,
     /// The Kubernetes version that an upgrade is bringing it to.
     pub(crate) version: Option<String>,
+    /// Whether it is to stay on an older one than the cluster's, which no new group can have.
+    pub(crate) is_held_back: bool,
     pub(crate) release: Release,
     pub(crate) spot: bool,
     pub(crate) capacity_block: bool,
@@ -82,7 +85,7 @@ impl Desired for NodeGroupSpec {
         } else {
             diff.field("role", &self.role, |_| &group().role);
         }
-        diff.field("launchTemplate", Some(&self.template), |_| {
+        diff.field("launchTemplate", self.template.as_ref(), |_| {
             group().template.as_ref()
         });
         diff.map("labels", &self.labels, |_| &group().labels);
@@ -157,7 +160,7 @@ impl NodeGroupSpec {
                 && (&it.instance_types, &it.image_type, it.spot)
                     == (&self.instance_types, &self.image_type, self.spot)
                 && (&it.subnets, &it.role, it.template.as_ref())
-                    == (&self.subnets, &self.role, Some(&self.template))
+                    == (&self.subnets, &self.role, self.template.as_ref())
         })
     }
 
@@ -262,15 +265,16 @@ impl NodeGroupSpec {
     }
 
     pub(super) fn gives_wanted_machine(&self, group: &Member) -> bool {
-        group
-            .template_version
-            .is_some_and(|version| self.template_versions.contains(&version))
+        self.template.is_none()
+            || group
+                .template_version
+                .is_some_and(|version| self.template_versions.contains(&version))
     }
 
     pub(super) fn newest_template(&self) -> LaunchTemplateSpecification {
         let version = self.template_versions.last().map(i64::to_string);
         LaunchTemplateSpecification::builder()
-            .id(&self.template)
+            .set_id(self.template.as_ref().map(String::from))
             .set_version(version)
             .build()
     }

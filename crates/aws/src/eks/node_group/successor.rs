@@ -24,8 +24,16 @@ pub(super) fn tag(generation: u32) -> Option<(String, String)> {
     (generation > 1).then(|| (GENERATION_TAG.to_owned(), generation.to_string()))
 }
 
+/// What EKS calls the first group of a key. As in instance-manager, that of an `InstanceGroup` lacks
+/// its namespace.
+pub(crate) fn first_name(group: &str) -> String {
+    let name = group.split_once('.').map_or(group, |(_, name)| name);
+    name.replace('.', "_")
+}
+
 /// The name in EKS. Groups are recognised by it, so it never changes.
 pub(super) fn name(group: &str, generation: u32) -> String {
+    let group = &first_name(group);
     let suffix = format!("-gen{generation}");
     match generation {
         1 => group.to_owned(),
@@ -58,6 +66,12 @@ impl NodeGroupSpec {
         let leaving = Vec::from_iter(group.members.iter().filter(|it| it.name != heir));
         if leaving.is_empty() {
             return;
+        }
+        if keeper.is_none() && self.is_held_back {
+            return diff.refuse(
+                "needs a successor for this edit, and EKS makes groups of the cluster's version only",
+                "Raise its `version` too, or undo the edit.",
+            );
         }
         let names = Vec::from_iter(leaving.iter().map(|it| &*it.name)).join(" and ");
         let nodes = nodes::count(leaving.iter().map(|it| it.desired as usize).sum());

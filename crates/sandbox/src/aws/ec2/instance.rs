@@ -38,6 +38,7 @@ pub(super) static KIND: Kind = Kind {
         ("private-dns-name", "privateDnsName"),
         ("private-ip-address", "privateIpAddress"),
         ("image-id", "imageId"),
+        ("iam-instance-profile.arn", "iamInstanceProfile.arn"),
         ("instance-lifecycle", "instanceLifecycle"),
         ("client-token", "clientToken"),
         (

@@ -13,7 +13,7 @@ use super::{Ground, await_network};
 use crate::Aws;
 use crate::cluster::draft::Draft;
 use crate::ec2::LaunchTemplate;
-use crate::eks::{Adjustments, CUSTOM_IMAGE, Member, NodeGroup, NodeGroupSpec};
+use crate::eks::{Adjustments, CUSTOM_IMAGE, Member, NodeGroup, NodeGroupSpec, first_name};
 use crate::iam::name_in;
 use crate::link::Link;
 
@@ -56,6 +56,9 @@ impl<'a> Draft<'a> {
         ground: &Ground<'_>,
     ) -> Option<Handle<NodeGroup>> {
         let (tags, working) = (self.tags_of(group), self.working(group));
+        if working.is_none() && group.is_instance_group() {
+            self.check_name_in_eks(group);
+        }
         let (role, has_lost_role) = match &group.role {
             NodeRole::Managed(role) => {
                 let (handle, name) = self.add_node_role(group, role);
@@ -78,9 +81,10 @@ impl<'a> Draft<'a> {
         };
         let (policy, release) = (self.policy(&group.rollout), self.release(group, &system));
         let version = self
-            .upgrading_to()
+            .version_for(group)
             .filter(|_| system.image_type != CUSTOM_IMAGE)
             .map(String::from);
+        let is_held_back = group.managed.version.is_some_and(|it| it != self.version);
         let mut instance_types = group.instance_types.clone();
         instance_types.retain(|_| !template.names_type());
 
@@ -94,8 +98,9 @@ impl<'a> Draft<'a> {
                 cluster: inputs.id(&cluster),
                 role: role.id(inputs),
                 has_lost_role,
+                is_held_back,
                 subnets: places.iter().map(|place| place.subnet.id(inputs)).collect(),
-                template,
+                template: Some(template),
                 template_versions,
                 instance_types: instance_types.clone(),
                 image_type: image_type.clone(),
@@ -113,6 +118,31 @@ impl<'a> Draft<'a> {
                 tags: tags.clone(),
             }
         }))
+    }
+
+    /// EKS knows no namespaces, so an `InstanceGroup` can have the name of any other group.
+    fn check_name_in_eks(&mut self, group: &spec::NodeGroup) {
+        let name = first_name(&group.name);
+        let live = self.live.all::<NodeGroup>().chain(self.live.all_foreign());
+        let live = live.filter(|(_, it)| it.members().iter().any(|it| it.name == name));
+        let stated = self
+            .file
+            .node_groups
+            .iter()
+            .take_while(|it| it.name != group.name);
+        let stated = stated.filter(|it| it.self_managed.is_none() && first_name(&it.name) == name);
+        if live
+            .map(|(key, _)| key)
+            .chain(stated.map(|it| &*it.name))
+            .any(|it| it != group.name)
+        {
+            let message = format!("the cluster has another managed group that EKS calls {name}");
+            self.error(
+                &group.field,
+                message,
+                "Choose another name. That group has been left alone.",
+            );
+        }
     }
 
     /// The live group, unless it is about to be made again.

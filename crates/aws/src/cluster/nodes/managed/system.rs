@@ -1,7 +1,7 @@
 //! A managed group's operating system: one of EKS's images, or one that the launch template names.
 
 use clusterwright_bootstrap::Format;
-use clusterwright_spec::{self as spec, ImageFamily};
+use clusterwright_spec::{self as spec, ImageFamily, KubernetesVersion};
 
 use crate::cluster::draft::Draft;
 use crate::cluster::images;
@@ -51,7 +51,7 @@ impl<'a> Draft<'a> {
 
     fn system_of_eks(&mut self, group: &spec::NodeGroup) -> Option<System<'a>> {
         let live_family =
-            (self.working(group)).and_then(|live| images::family_of(&live.image_type));
+            (self.working(group)).and_then(|live| ImageFamily::of_image_type(&live.image_type));
         let family = (group.image_family)
             .or(live_family)
             .or_else(|| {
@@ -73,7 +73,22 @@ impl<'a> Draft<'a> {
             );
         }
         let hardware = self.hardware(group)?;
-        let image_type = images::image_type(family, hardware);
+        let stated = group.managed.image_type.clone();
+        if stated
+            .as_ref()
+            .is_some_and(|it| it.contains("ARM_64") != hardware.arm)
+        {
+            let message = format!(
+                "that image is for another architecture than {}'s",
+                group.instance_types.join(" and ")
+            );
+            self.error(
+                &format!("{}.amiFamily", group.field),
+                message,
+                "Choose an image and a type of one architecture.",
+            );
+        }
+        let image_type = stated.or_else(|| images::image_type(family, hardware));
         if families::format(family) == Format::Ubuntu {
             self.error(
                 &format!("{}.amiFamily", group.field),
@@ -100,6 +115,32 @@ impl<'a> Draft<'a> {
         })
     }
 
+    /// The version of Kubernetes that the group is to move to, if any.
+    pub(super) fn version_for(&mut self, group: &spec::NodeGroup) -> Option<KubernetesVersion> {
+        let Some(stated) = group
+            .managed
+            .version
+            .filter(|_| self.upgrading_to().is_none())
+        else {
+            return self.upgrading_to();
+        };
+        let now = self
+            .working(group)
+            .and_then(|it| it.version.as_ref()?.parse().ok());
+        if stated != self.version && Some(stated) != now {
+            let message = format!(
+                "EKS gives a group only its cluster's version, which is {}",
+                self.version
+            );
+            self.error(
+                &format!("{}.version", group.field),
+                message,
+                "Write that one, or remove the field.",
+            );
+        }
+        Some(stated)
+    }
+
     pub(super) fn release(&mut self, group: &spec::NodeGroup, system: &System<'_>) -> Release {
         let (field, is_custom) = (
             format!("{}.releaseVersion", group.field),
@@ -108,7 +149,10 @@ impl<'a> Draft<'a> {
         let now = self
             .working(group)
             .and_then(|it| it.version.as_ref()?.parse().ok());
-        let moves = self.upgrading_to().is_some_and(|it| Some(it) != now);
+        let moves = self
+            .upgrading_to()
+            .or(group.managed.version)
+            .is_some_and(|it| Some(it) != now);
         let is_for_later = self.aws.wishes.waypoint.is_some_and(|it| !it.is_last);
         let Some(stated) = group
             .managed

@@ -35,7 +35,7 @@ impl Selection {
                 | (Kind::Secret | Kind::Event, "type")
                 | (
                     Kind::Event,
-                    "involvedObject.kind" | "involvedObject.name" | "involvedObject.uid",
+                    "reason" | "involvedObject.kind" | "involvedObject.name" | "involvedObject.uid",
                 )
                 | (Kind::Service, "spec.type") => {
                     pointers.push((field.to_owned(), format!("/{}", field.replace('.', "/"))));

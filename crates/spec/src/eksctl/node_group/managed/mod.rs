@@ -23,6 +23,7 @@ pub(super) fn complete(model: &mut NodeGroup, group: &Field<'_>) {
         launch_template: template::read(group),
         release_version: release.checked(rules::machine::eks_release),
         repair: repair::read(&group.get("nodeRepairConfig")),
+        ..Managed::default()
     };
     let has_template = model.managed.launch_template.is_some();
     model.instance_types =
