@@ -1,6 +1,9 @@
-//! Kubernetes objects for tests to run.
+//! Kubernetes objects for tests to run, and a key for their nodes.
 
 use serde_json::{Value, json};
+
+pub const PUBLIC_KEY: &str =
+    "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f";
 
 fn metadata(name: &str) -> Value {
     json!({"name": name, "namespace": "default"})
@@ -38,5 +41,19 @@ pub fn bare_pod(name: &str) -> Value {
     json!({
         "apiVersion": "v1", "kind": "Pod", "metadata": metadata(name),
         "spec": {"containers": [{"name": name, "image": name}]},
+    })
+}
+
+/// The kind that instance-manager's samples hand their upgrades to.
+pub fn rolling_upgrade_definition() -> Value {
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "metadata": {"name": "rollingupgrades.upgrademgr.keikoproj.io"},
+        "spec": {
+            "group": "upgrademgr.keikoproj.io", "scope": "Namespaced",
+            "names": {"kind": "RollingUpgrade", "plural": "rollingupgrades"},
+            "versions": [{"name": "v1alpha1", "served": true, "storage": true, "schema": schema}],
+        },
     })
 }

@@ -1,5 +1,6 @@
 //! What a user sees: the binary, the sandbox on loopback, and real Kubernetes.
 
+mod controller;
 mod inside;
 mod interruptions;
 mod journey;
@@ -9,3 +10,4 @@ mod replacement;
 mod self_managed;
 mod shell;
 mod upgrade;
+mod witness;

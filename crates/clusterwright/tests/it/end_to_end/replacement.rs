@@ -1,15 +1,9 @@
 //! Thirty nodes move to a new instance type on a real control plane, while `kubectl` watches.
 
-use std::collections::BTreeMap;
-use std::fs::File;
-use std::process::{Child, Command};
-use std::time::Duration;
-
-use aws_sdk_ec2::config::{Credentials, Region};
-use aws_sdk_ec2::types::Filter;
 use serde_json::json;
 
 use super::shell::Shell;
+use super::witness::{Standing, Watch, most_instances_during};
 use crate::manifests::{budget, database, workload};
 
 const NODES: usize = 30;
@@ -17,110 +11,6 @@ const NODES: usize = 30;
 const SURGE: usize = 8;
 /// Each workload's name, replicas and how many may be unavailable.
 const WORKLOADS: [(&str, u32, u32); 3] = [("web", 45, 9), ("api", 30, 6), ("db", 4, 1)];
-
-/// A `kubectl get --watch`, which shares no code with the product.
-struct Watch {
-    child: Child,
-    log: std::path::PathBuf,
-}
-
-/// What an object belongs to, and whether it is Ready and not being taken away.
-type Standing = (String, bool);
-
-impl Watch {
-    /// `owner` and `leaving` are paths to fields. The second is absent while the object stays.
-    fn start(shell: &Shell, plural: &str, owner: &str, leaving: &str) -> Self {
-        let ready = r#"status.conditions[?(@.type=="Ready")].status"#;
-        let fields = ["metadata.uid", owner, ready, leaving].map(|it| format!("{{.object.{it}}}"));
-        let format = format!(r#"{{.type}},{}{{"\n"}}"#, fields.join(","));
-        let log = shell.path(&format!("{plural}.log"));
-        let mut command = shell.kubectl_command(&format!(
-            "get {plural} --watch --output-watch-events -o 'jsonpath={format}'"
-        ));
-        let child = command.stdout(File::create(&log).unwrap()).spawn().unwrap();
-        while std::fs::metadata(&log).unwrap().len() == 0 {
-            std::thread::sleep(Duration::from_millis(50));
-        }
-        Self { child, log }
-    }
-
-    /// The objects after each change, from the first one that follows the listing.
-    fn history(&mut self, listed: usize) -> Vec<Vec<Standing>> {
-        assert_eq!(
-            self.child.try_wait().unwrap(),
-            None,
-            "the watch has ended early"
-        );
-        let mut objects = BTreeMap::new();
-        let mut history = Vec::new();
-        for line in std::fs::read_to_string(&self.log).unwrap().lines() {
-            let [event, uid, owner, ready, leaving] = Vec::from_iter(line.split(','))[..] else {
-                panic!("{line}")
-            };
-            match event {
-                "DELETED" => objects.remove(uid),
-                _ => objects.insert(
-                    uid,
-                    (owner.to_owned(), ready == "True" && leaving.is_empty()),
-                ),
-            };
-            history.push(Vec::from_iter(objects.values().cloned()));
-        }
-        history.split_off(listed - 1)
-    }
-}
-
-impl Drop for Watch {
-    fn drop(&mut self) {
-        _ = self.child.kill();
-        _ = self.child.wait();
-    }
-}
-
-/// Does the work, and meanwhile keeps asking EC2 how many instances are up. Returns the most.
-fn most_instances_during(shell: &Shell, work: impl FnOnce() + Send) -> usize {
-    let variable = |name| {
-        shell
-            .run_in_sandbox_env(&Command::new("printenv"), name)
-            .ok()
-            .trim()
-            .to_owned()
-    };
-    let credentials = Credentials::new(
-        variable("AWS_ACCESS_KEY_ID"),
-        "dummy",
-        None,
-        None,
-        "sandbox",
-    );
-    let config = (aws_sdk_ec2::Config::builder().behavior_version_latest())
-        .endpoint_url(variable("AWS_ENDPOINT_URL"))
-        .region(Region::new("us-west-2"))
-        .credentials_provider(credentials);
-    let up = Filter::builder()
-        .name("instance-state-name")
-        .values("pending")
-        .values("running");
-    let describe = aws_sdk_ec2::Client::from_conf(config.build())
-        .describe_instances()
-        .filters(up.build());
-    let runtime = tokio::runtime::Runtime::new().unwrap();
-    std::thread::scope(|threads| {
-        let (work, mut most) = (threads.spawn(work), 0);
-        while !work.is_finished() {
-            let reply = runtime.block_on(describe.clone().send()).unwrap();
-            most = most.max(
-                reply
-                    .reservations()
-                    .iter()
-                    .flat_map(|it| it.instances())
-                    .count(),
-            );
-            std::thread::sleep(Duration::from_millis(200));
-        }
-        most
-    })
-}
 
 fn deploy(shell: &Shell) {
     let class = json!({

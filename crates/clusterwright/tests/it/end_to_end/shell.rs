@@ -4,6 +4,8 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
+use aws_config::{BehaviorVersion, Region, SdkConfig};
+use aws_sdk_ec2::config::{Credentials, SharedCredentialsProvider};
 use clusterwright_testbed::{python_with, repository};
 use serde_json::{Value, json};
 
@@ -126,6 +128,30 @@ impl Shell {
         ]);
         shell.arg(program.get_program()).args(program.get_args());
         Ran::of(&mut self.prepare(shell, arguments))
+    }
+
+    /// Leads the SDK to the sandbox.
+    pub fn sdk_config(&self) -> SdkConfig {
+        let variable = |name| {
+            self.run_in_sandbox_env(&Command::new("printenv"), name)
+                .ok()
+        };
+        let credentials = Credentials::new(
+            variable("AWS_ACCESS_KEY_ID").trim(),
+            "dummy",
+            None,
+            None,
+            "sandbox",
+        );
+        (SdkConfig::builder().behavior_version(BehaviorVersion::latest()))
+            .endpoint_url(variable("AWS_ENDPOINT_URL").trim())
+            .region(Region::new("us-west-2"))
+            .credentials_provider(SharedCredentialsProvider::new(credentials))
+            .build()
+    }
+
+    pub fn helm(&self, arguments: &str) -> Ran {
+        Ran::of(&mut self.prepare(Command::new("helm"), arguments))
     }
 
     pub fn kubectl(&self, arguments: &str) -> String {

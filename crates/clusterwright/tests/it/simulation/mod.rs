@@ -6,6 +6,7 @@ mod approval;
 mod auto_mode;
 mod compatibility;
 mod control_plane;
+mod controller;
 mod crashes;
 mod create;
 mod destroy;

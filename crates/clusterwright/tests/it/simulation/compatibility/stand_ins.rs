@@ -7,11 +7,10 @@ use clusterwright_lifecycle::{Failure, PlanDocument};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::manifests::PUBLIC_KEY;
 use crate::simulation::world::{Run, World, pass};
 
 const ACCOUNT: &str = "111122223333";
-const PUBLIC_KEY: &str =
-    "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f";
 /// What any stand-in role may be taken by, and has.
 const SERVICES: &str = "ec2 eks pods.eks capabilities.eks eks-fargate-pods ssm";
 const POLICIES: &str = "AmazonEKSClusterPolicy AmazonEKSWorkerNodePolicy AmazonEKS_CNI_Policy \

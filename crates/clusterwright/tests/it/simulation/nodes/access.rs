@@ -16,7 +16,7 @@ fn in_mode(mode: &str, size: u32) -> Value {
 }
 
 impl World {
-    async fn create_node_role(&self, name: &str) -> String {
+    pub async fn create_node_role(&self, name: &str) -> String {
         let arn = self
             .create_role(name, json!({"Service": "ec2.amazonaws.com"}))
             .await;
@@ -36,7 +36,7 @@ impl World {
         arn
     }
 
-    fn role_mappings(&self) -> String {
+    pub fn role_mappings(&self) -> String {
         let maps = self.sim.kubernetes.objects("demo", "configmaps");
         let map = maps.iter().find(|it| it["metadata"]["name"] == "aws-auth");
         map.and_then(|it| it["data"]["mapRoles"].as_str())
@@ -44,7 +44,7 @@ impl World {
             .to_owned()
     }
 
-    fn set_role_mappings(&self, text: &str) {
+    pub fn set_role_mappings(&self, text: &str) {
         let patch = json!({"data": {"mapRoles": text}});
         self.sim
             .kubernetes

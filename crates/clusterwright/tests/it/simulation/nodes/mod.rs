@@ -170,7 +170,7 @@ impl World {
     }
 
     /// The id of the newest standard Amazon Linux 2023 image, or of another by its name.
-    async fn public_image(&self, name: Option<&str>) -> String {
+    pub async fn public_image(&self, name: Option<&str>) -> String {
         let name = name.unwrap_or("amazon-eks-node-al2023-x86_64-standard-1.34-*");
         let filter = Filter::builder().name("name").values(name).build();
         let found = self.ec2().describe_images().filters(filter).send().await;

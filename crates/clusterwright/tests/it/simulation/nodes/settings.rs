@@ -6,10 +6,8 @@ use aws_sdk_ec2::types::PlacementStrategy;
 use serde_json::{Value, json};
 
 use super::{edited, with_instance_group, workers};
+use crate::manifests::PUBLIC_KEY;
 use crate::simulation::world::{World, fails_saying, group, pass, says};
-
-const PUBLIC_KEY: &str =
-    "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f";
 
 impl World {
     pub(super) async fn create_target_group(&self, name: &str) -> String {
