@@ -9,11 +9,11 @@ mod output;
 use std::process::ExitCode;
 
 use clap::Parser;
+use tokio::runtime::Builder;
 
-use crate::arguments::Arguments;
+use crate::arguments::{Arguments, Command};
 
-#[tokio::main]
-async fn main() -> ExitCode {
+fn main() -> ExitCode {
     // Fails only if a provider is installed already, and there is no other to install.
     rustls::crypto::aws_lc_rs::default_provider()
         .install_default()
@@ -28,8 +28,17 @@ async fn main() -> ExitCode {
         }
     };
     let format = arguments.command.format();
-    commands::run(arguments.command)
-        .await
+    let mut runtime = match arguments.command {
+        // It mostly waits, and every further thread would keep a heap as large as the first's.
+        Command::Controller(_) => Builder::new_current_thread(),
+        _ => Builder::new_multi_thread(),
+    };
+    let runtime = runtime
+        .enable_all()
+        .build()
+        .expect("the system has room for a runtime");
+    runtime
+        .block_on(commands::run(arguments.command))
         .unwrap_or_else(|failure| {
             output::failure::report(&failure, format);
             ExitCode::FAILURE

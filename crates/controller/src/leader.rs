@@ -189,6 +189,16 @@ impl Leader<'_> {
 async fn check_drift(commons: Arc<Commons>) {
     loop {
         let (began, mut pause) = (Instant::now(), commons.options.drift_interval);
+        // Two readings at once would take twice the memory.
+        commons.checks.send_if_modified(|last| {
+            *last = last.take().map(|_| {
+                Arc::new(DriftCheck {
+                    began,
+                    sighting: None,
+                })
+            });
+            false
+        });
         let sighting = commons.keeper.sight_all().await;
         commons.telemetry.note_drift_check(sighting.is_ok());
         if let Err(error) = &sighting {

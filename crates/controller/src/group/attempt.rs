@@ -74,6 +74,7 @@ impl Tender {
 }
 
 impl Attempt<'_> {
+    /// Hundreds of these may be waiting for a turn, so what is large in them is boxed.
     async fn run(mut self) -> Result<Outline, Setback> {
         let (commons, mut turn, mut rounds) = (self.commons, None::<Turn>, 0);
         loop {
@@ -85,15 +86,16 @@ impl Attempt<'_> {
                 self.reporter.add_finalizer(self.resource).await?;
             }
             if outline.plan.is_empty() && !review.is_settled {
-                commons
-                    .keeper
-                    .apply(
-                        self.document,
-                        &review,
-                        Progress::new(self.reporter.key()).events(),
-                        self.interrupt.clone(),
-                    )
-                    .await?;
+                let (events, interrupt) = (
+                    Progress::new(self.reporter.key()).events(),
+                    self.interrupt.clone(),
+                );
+                Box::pin(
+                    commons
+                        .keeper
+                        .apply(self.document, &review, events, interrupt),
+                )
+                .await?;
             }
             if outline.plan.is_empty() && !awaits_strategy {
                 return Ok(review.outline);
@@ -122,7 +124,6 @@ impl Attempt<'_> {
                     self.reporter
                         .working(&outline.standing, state, reason, message)
                         .await;
-                    // Hundreds may be waiting.
                     drop(review);
                     turn = Some(self.unless_interrupted(waiting).await?);
                     continue;
@@ -142,12 +143,12 @@ impl Attempt<'_> {
                         self.reporter,
                     );
                     self.interrupt
-                        .run_until_cancelled(follow)
+                        .run_until_cancelled(Box::pin(follow))
                         .await
                         .ok_or_else(interrupted)??;
                 }
                 None => {
-                    self.apply(&review).await?;
+                    Box::pin(self.apply(&review)).await?;
                     rounds += 1;
                 }
             }

@@ -44,7 +44,7 @@ pub(crate) struct Commons {
 /// One reading of all groups.
 pub(crate) struct DriftCheck {
     pub(crate) began: Instant,
-    /// Absent if it failed.
+    /// Absent if it failed, or the next has begun.
     pub(crate) sighting: Option<Sighting>,
 }
 
