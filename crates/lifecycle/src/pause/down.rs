@@ -9,7 +9,7 @@ use clusterwright_k8s::Budgets;
 use clusterwright_nodes::{Cost, NodeCloud, Size, count};
 use serde::Serialize;
 
-use super::{AUTOSCALER, scaling};
+use super::{AUTOSCALER, keeps_running, scaling};
 use crate::destroy::deletion;
 use crate::pins::{Paused, Phase, Pin, Upgrading};
 use crate::provider::{Provider, Teardown};
@@ -162,6 +162,13 @@ impl<P: Provider> Steward<P> {
 
         // Only now do the sizes hold still.
         let (live, _) = executor.supervise(self.running()).await??;
+        let wanted = executor
+            .supervise(self.autoscalers(&live, Some(&paused)))
+            .await??;
+        // It may have been started again just after it was seen to have stopped.
+        if let Some((name, _)) = wanted.iter().find(|(_, replicas)| **replicas > 0) {
+            return Err(Failure::of(&Key::new(AUTOSCALER, name), keeps_running()));
+        }
         for (key, size) in self.sizes(&live, Some(&paused)).await? {
             paused.groups.entry(key).or_insert(size);
         }

@@ -105,8 +105,7 @@ impl<P: Provider> Steward<P> {
                         .is_some_and(is_running)
                 {
                     if pace.waited() >= AUTOSCALER_PATIENCE {
-                        return Err(Error::invalid("it keeps running, and would replace the machines")
-                            .remedy("Suspend whatever scales it up again, such as Argo CD or Flux, and run the command again."));
+                        return Err(keeps_running());
                     }
                     pace.pause().await;
                 }
@@ -142,6 +141,12 @@ impl<P: Provider> Steward<P> {
             .into_iter()
             .fold(Ok(()), Failure::both)
     }
+}
+
+fn keeps_running() -> Error {
+    Error::invalid("it keeps running, and would replace the machines").remedy(
+        "Suspend whatever scales it up again, such as Argo CD or Flux, and run the command again.",
+    )
 }
 
 fn scaling(key: Key, field: &str, from: u32, to: u32) -> Change {
