@@ -9,7 +9,7 @@ use std::task::Poll;
 use std::time::Duration;
 
 use clusterwright_engine::Clock;
-use clusterwright_k8s::{Kubernetes, has_code};
+use clusterwright_k8s::{Kubernetes, explain, has_code};
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use kube::api::{Api, PostParams};
@@ -96,7 +96,7 @@ impl Election {
         match outcome {
             Ok(Ok(holds)) => return Some(holds),
             Ok(Err(error)) if has_code(&error, 409) => {}
-            Ok(Err(error)) => tracing::warn!(%error, "cannot use the lease"),
+            Ok(Err(error)) => tracing::warn!("{}", explain("use the lease", error)),
             Err(_) => tracing::warn!("the API server did not answer about the lease"),
         }
         None

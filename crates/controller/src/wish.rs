@@ -42,7 +42,7 @@ impl Rules {
     pub(crate) fn of(watched: &Watched, cluster: &str, options: &Options) -> Self {
         let config = watched.config.items.values().next().map(|data| Config {
             hash: defaults::hash(data),
-            defaults: Defaults::parse(data).map_err(|why| {
+            defaults: Defaults::read(data).map_err(|why| {
                 format!(
                     "the ConfigMap {}/{CONFIG_MAP} cannot be used: {why}",
                     options.config_namespace
@@ -161,6 +161,24 @@ impl Wish {
         }
     }
 
+    /// Says so if a field that is wrong may not be the resource's own.
+    pub(crate) fn explained(&self, mut setback: Setback) -> Setback {
+        let defaults = self
+            .config
+            .as_ref()
+            .and_then(|it| it.defaults.as_ref().ok());
+        let paths = defaults
+            .map(|it| it.paths_in(&setback.message))
+            .unwrap_or_default();
+        if setback.reason == Reason::InvalidSpec && !paths.is_empty() {
+            setback.message += &format!(
+                ". The ConfigMap {CONFIG_MAP} has a say in {}",
+                paths.join(" and ")
+            );
+        }
+        setback
+    }
+
     /// The recommended price, for a group of the one sort that can follow it.
     pub(crate) fn recommendation_for(&self, content: &Value) -> Option<&Option<String>> {
         let eks = &content["spec"]["eks"];
@@ -177,9 +195,10 @@ fn drop_other_provisioners(spec: &mut Value) {
         .as_str()
         .unwrap_or_default()
         .to_lowercase();
+    // Without its own section, another is more likely a mistake that should be named.
     if let Some(sections) = spec
         .as_object_mut()
-        .filter(|_| PROVISIONERS.contains(&&*stated))
+        .filter(|it| PROVISIONERS.contains(&&*stated) && it.contains_key(&stated))
     {
         sections.retain(|name, _| *name == stated || !PROVISIONERS.contains(&&**name));
     }

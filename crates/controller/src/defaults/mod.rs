@@ -1,5 +1,6 @@
 //! The ConfigMap `instance-manager`, whose defaults apply within its boundaries.
 
+mod fields;
 mod merge;
 mod selector;
 #[cfg(test)]
@@ -15,6 +16,7 @@ use self::merge::{Winner, merge};
 use self::selector::Selector;
 
 pub(crate) const CONFIG_MAP: &str = "instance-manager";
+const KEYS: [&str; 3] = ["defaults", "boundaries", "conditionals"];
 
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Defaults {
@@ -39,7 +41,30 @@ pub(crate) fn hash(data: &BTreeMap<String, String>) -> String {
 }
 
 impl Defaults {
-    pub(crate) fn parse(data: &BTreeMap<String, String>) -> Result<Self, String> {
+    pub(crate) fn read(data: &BTreeMap<String, String>) -> Result<Self, String> {
+        if let Some(key) = data.keys().find(|it| !KEYS.contains(&it.as_str())) {
+            return Err(format!(
+                "it has the key `{key}`, and may have only {}",
+                KEYS.join(", ")
+            ));
+        }
+        let defaults = Self::parse(data)?;
+        defaults.ensure_fields_exist().map(|()| defaults)
+    }
+
+    /// The paths of the boundaries that a message speaks of.
+    pub(crate) fn paths_in(&self, message: &str) -> Vec<String> {
+        let paths = self
+            .boundaries
+            .iter()
+            .map(|(_, path)| format!("`{}", path.join(".")));
+        paths
+            .filter(|it| message.contains(it))
+            .map(|it| it + "`")
+            .collect()
+    }
+
+    fn parse(data: &BTreeMap<String, String>) -> Result<Self, String> {
         let values = section(data, "defaults")?;
         if !values.is_null() && !values.is_object() {
             return Err("`defaults` must be a map that starts with `spec`".to_owned());

@@ -174,3 +174,41 @@ fn a_mistake_is_named_and_lifts_no_boundary() {
         assert!(message.contains(words), "{message}");
     }
 }
+
+#[test]
+fn a_key_or_a_field_that_does_not_exist_is_named() {
+    let read = |key: &str, text: &str| Defaults::read(&[(key.to_owned(), text.to_owned())].into());
+    let cases = [
+        ("boundary", "restricted: [spec.eks]", "the key `boundary`"),
+        (
+            "boundaries",
+            "restricted: [spec.eks.configuration.subnet]",
+            "`spec.eks.configuration.subnet`",
+        ),
+        (
+            "boundaries",
+            "shared: {merge: [spec.eks.minsize]}",
+            "`spec.eks.minsize`",
+        ),
+        ("defaults", "eks: {minSize: 1}", "`defaults` names `eks`"),
+        (
+            "conditionals",
+            "- defaults: {spec: {eks: {configuration: {tgas: []}}}}",
+            "configuration.tgas`",
+        ),
+    ];
+    for (key, text, words) in cases {
+        let message = read(key, text).unwrap_err();
+        assert!(message.contains(words), "{message}");
+    }
+    read(
+        "boundaries",
+        "restricted: [spec.eks.configuration.labels.any, metadata.annotations.any]",
+    )
+    .unwrap();
+    read(
+        "defaults",
+        "spec: {eks: {configuration: {labels: {any: thing}}}}",
+    )
+    .unwrap();
+}

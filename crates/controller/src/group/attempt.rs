@@ -68,7 +68,7 @@ impl Tender {
             _ if interrupt.is_cancelled() => Finding::Overturned,
             Ok(_) if document.is_deleted => Finding::Deleted,
             Ok(outline) => outline.into(),
-            Err(setback) => Finding::Failed(setback),
+            Err(setback) => Finding::Failed(wish.explained(setback)),
         }
     }
 }

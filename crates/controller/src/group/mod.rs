@@ -201,7 +201,7 @@ impl Tender {
                     .map(Finding::from)
             }
             Err(failure @ clusterwright_lifecycle::Failure::File(_)) => {
-                Some(Finding::Hopeless(failure.into()))
+                Some(Finding::Hopeless(wish.explained(failure.into())))
             }
             Err(_) => None,
         }

@@ -5,8 +5,9 @@ use std::sync::{Arc, Mutex};
 
 use clusterwright_engine::{Event, Events};
 
-/// How many parked nodes the sentence names.
+/// How many held-up nodes the sentence names.
 const NAMED: usize = 3;
+const WAY_OUT: &str = ". Remove the cause, or annotate the group with clusterwright.io/allow-loss or clusterwright.io/force";
 
 pub(super) struct Progress {
     group: String,
@@ -16,8 +17,8 @@ pub(super) struct Progress {
 #[derive(Default)]
 struct Latest {
     text: Option<String>,
-    /// Why each node that cannot be drained cannot.
-    parked: BTreeMap<String, String>,
+    /// By node, the stage of each whose drain is held up.
+    held_up: BTreeMap<String, String>,
 }
 
 impl Progress {
@@ -39,10 +40,10 @@ impl Progress {
                 }
                 Event::Stage { part, stage, .. } => {
                     tracing::info!(instancegroup, node = part, "{stage}");
-                    latest.parked.remove(&part);
-                    latest
-                        .parked
-                        .extend(stage.starts_with("parked").then_some((part, stage)));
+                    latest.held_up.remove(&part);
+                    if is_parked(&stage) || stage.contains(" waits for ") {
+                        latest.held_up.insert(part, stage);
+                    }
                 }
                 Event::Finished(key, action, took) => {
                     tracing::info!(instancegroup, resource = %key, %action, seconds = took.as_secs(), "done");
@@ -55,11 +56,20 @@ impl Progress {
 
     pub(super) fn message(&self) -> Option<String> {
         let latest = self.latest.lock().expect("unpoisoned");
-        let parked = latest
-            .parked
-            .iter()
-            .take(NAMED)
-            .map(|(node, why)| format!("; {node} is {why}"));
-        Some(latest.text.clone()? + &String::from_iter(parked))
+        let named = latest.held_up.iter().take(NAMED);
+        let mut message = latest.text.clone()?;
+        message.extend(named.map(|(node, stage)| format!("; {node} is {stage}")));
+        message.extend(
+            latest
+                .held_up
+                .values()
+                .any(|it| is_parked(it))
+                .then_some(WAY_OUT),
+        );
+        Some(message)
     }
+}
+
+fn is_parked(stage: &str) -> bool {
+    stage.starts_with("parked")
 }

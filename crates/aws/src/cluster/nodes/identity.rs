@@ -86,7 +86,7 @@ impl Draft<'_> {
                 }
             };
             self.error(
-                &field,
+                &format!("{field}.instanceProfileARN"),
                 message,
                 "Correct the profile, or name another. Clusterwright does not change it.",
             );

@@ -45,6 +45,11 @@ async fn the_config_map_rules_every_namespace_that_is_not_excluded() {
         &[MAP, "defaults"],
     );
     pass(ONE_CHECK).await;
+    edit(data("m5.enormous"));
+    says(
+        world.reaches("team/web", "InvalidSpec").await,
+        &["ConfigMap instance-manager has a say in `spec.eks.configuration.instanceType`"],
+    );
     assert_eq!(world.cloud_writes(), writes);
 
     edit(data("m5.2xlarge"));

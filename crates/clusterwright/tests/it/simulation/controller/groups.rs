@@ -133,7 +133,10 @@ async fn a_budget_holds_a_deletion_up_until_the_group_is_annotated() {
         .delete("demo", super::PLURAL, "team/web");
     pass(Duration::from_mins(40)).await;
     assert_eq!(world.hosts_of("web").len(), 2);
-    says(world.status("team/web"), &["default/web"]);
+    says(
+        world.status("team/web"),
+        &["default/web", "clusterwright.io/force"],
+    );
     world.edit("team/web", annotated("clusterwright.io/force", "True"));
     world.is_gone("team/web").await;
 }

@@ -43,6 +43,14 @@ async fn an_invalid_resource_names_its_field_and_holds_up_no_other() {
             configured(json!({"clusterName": "another"})),
             "configuration.clusterName",
         ),
+        (
+            configured(json!({"roleName": "missing", "instanceProfileName": "missing"})),
+            "configuration.instanceProfileName",
+        ),
+        (
+            json!({"spec": {"provisioner": "eks-managed"}}),
+            "`spec.eks` does not apply",
+        ),
         (json!({"spec": {"eks": {"minSize": 9}}}), "Size"),
         (json!({"spec": {"provisioner": "gke"}}), "spec.provisioner"),
         (
