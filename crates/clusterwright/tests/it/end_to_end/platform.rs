@@ -47,7 +47,7 @@ fn a_platform_is_installed_mended_pruned_paused_and_resumed() {
 
     let versions = || {
         shell.kubectl(
-            "get deployments,services,secrets,products -n shop -o jsonpath={..resourceVersion}",
+            "get deployments,services,secrets,products -n shop -o jsonpath={.items[*].metadata.resourceVersion}",
         )
     };
     let before = (shell.writes(), versions());

@@ -102,7 +102,7 @@ fn measure(groups: usize) -> [f64; ROWS.len()] {
 }
 
 #[test]
-#[ignore = "a benchmark, which takes a quarter of an hour"]
+#[ignore = "a benchmark, which takes ten minutes"]
 #[expect(clippy::print_stdout, reason = "the figures are its result")]
 fn fifty_groups_and_five_hundred() {
     if !is_installed("helm") {

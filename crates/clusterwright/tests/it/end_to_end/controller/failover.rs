@@ -115,7 +115,7 @@ fn the_second_replica_finishes_a_roll_repairs_drift_and_leaves_the_group_behind(
     let written = || {
         (
             shell.writes(),
-            shell.kubectl("get ig -o jsonpath={..resourceVersion}"),
+            shell.kubectl("get ig -o jsonpath={.items[*].metadata.resourceVersion}"),
         )
     };
     let before = written();
