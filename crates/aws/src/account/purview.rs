@@ -31,6 +31,11 @@ impl Aws {
         self.purview.as_ref()?.group.as_deref()
     }
 
+    /// Whether the controller is the caller, and did not make the role of this ARN.
+    pub(crate) fn is_outside_controllers_path(&self, role: &str) -> bool {
+        self.purview.is_some() && !role.contains(&self.iam_path())
+    }
+
     /// The tags that select the cluster's `R`s, or those of the one group.
     pub(crate) fn selecting<R: Resource>(&self) -> impl Iterator<Item = (String, String)> {
         let key = self

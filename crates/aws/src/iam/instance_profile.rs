@@ -47,14 +47,7 @@ impl RoleIdentity {
 
     /// The role of this name, whoever made it.
     pub(crate) async fn find(aws: &Aws, name: &str) -> Result<Option<Self>> {
-        let reply = aws
-            .iam
-            .get_role()
-            .role_name(name)
-            .send()
-            .await
-            .unless_gone()?;
-        Ok(reply.and_then(|it| it.role).as_ref().map(Self::of))
+        Ok(super::get_role(aws, name).await?.as_ref().map(Self::of))
     }
 }
 
@@ -72,9 +65,8 @@ impl InstanceProfile {
 
     /// instance-manager lets one group name the profile that it made for another.
     async fn ensure_unused(&self, aws: &Aws) -> Result<()> {
-        if aws.purview.is_some()
-            && let Some(role) = &self.role
-            && !role.arn.contains(&aws.iam_path())
+        if let Some(role) = &self.role
+            && aws.is_outside_controllers_path(&role.arn)
             && let Some(cluster) = Cluster::describe(aws).await?
             && has_machines(aws, &cluster, &role.name, Some(self.name.as_str())).await?
         {

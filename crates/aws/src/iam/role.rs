@@ -188,9 +188,8 @@ impl Resource for Role {
             && cluster.has_access_entries()
         {
             // A role that was taken over only to be deleted never got an entry, whose end would see to this.
-            if aws.purview.is_some()
+            if aws.is_outside_controllers_path(self.arn.as_str())
                 && cluster.authentication != AuthenticationMode::Api
-                && !self.arn.as_str().contains(&aws.iam_path())
             {
                 drop_mapping(aws, self.arn.as_str()).await?;
             }

@@ -337,7 +337,7 @@ fn removal(plan: Plan<Aws>, aws: Aws, group: &str, live: &Inventory<Aws>) -> Res
 fn inherited_roles(aws: &Aws, live: &Inventory<Aws>) -> BTreeSet<String> {
     let roles = live.all::<Role>().map(|(_, it)| it);
     roles
-        .filter(|it| !it.id().as_str().contains(&aws.iam_path()))
+        .filter(|it| aws.is_outside_controllers_path(it.id().as_str()))
         .map(|it| it.name.clone())
         .collect()
 }

@@ -26,8 +26,6 @@ pub struct GroupStanding {
     pub members: Members,
     /// The ids of the machines that are not as its document says.
     pub outdated: BTreeSet<String>,
-    /// Whether they are to stay so.
-    pub is_locked: bool,
     /// The name of its Auto Scaling group.
     pub scaling_group: Option<String>,
     /// The name and the version of the launch template that it launches.
@@ -88,7 +86,6 @@ impl GroupStanding {
             ..Self::default()
         };
         if let Some(it) = live.get::<ScalingGroup>(group) {
-            let settings = stated.and_then(|it| it.self_managed.as_ref());
             return Self {
                 bounds: Some((it.min, it.max)),
                 size: it.size,
@@ -96,7 +93,6 @@ impl GroupStanding {
                     it.staying().map(|it| (it.id.clone(), it.weight)).collect(),
                 ),
                 outdated: outdated.into_iter().map(|it| it.0).collect(),
-                is_locked: settings.is_some_and(|it| it.replacement_locked),
                 scaling_group: Some(it.name.clone()),
                 template: template.zip(it.launch.version.clone()),
                 launch_configuration: it.launch_configuration.clone(),

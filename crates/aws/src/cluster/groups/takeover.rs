@@ -22,7 +22,7 @@ use crate::autoscaling::{
 use crate::cluster::keys;
 use crate::ec2::LaunchTemplate;
 use crate::eks::{Cluster, FargateProfile, Member, NodeGroup, first_name, profile_name, retag};
-use crate::iam::{InstanceProfile, Role, RoleIdentity, name_in, read_tags, sdk_tags};
+use crate::iam::{InstanceProfile, Role, RoleIdentity, get_role, name_in, read_tags, sdk_tags};
 use crate::nodes::take_over_mapping;
 use crate::{Aws, ec2};
 
@@ -340,14 +340,7 @@ impl Sighting {
 /// IAM spans regions, so the role may be that of a cluster of the same name in another.
 async fn take_role(step: &Step<Aws>, name: &str, key: &Key) -> Result<Option<RoleIdentity>> {
     let aws = step.cloud();
-    let reply = aws
-        .iam
-        .get_role()
-        .role_name(name)
-        .send()
-        .await
-        .unless_gone()?;
-    let Some(role) = reply.and_then(|it| it.role) else {
+    let Some(role) = get_role(aws, name).await? else {
         return Ok(None);
     };
     let tags = read_tags(role.tags());
