@@ -5,7 +5,7 @@ use http::{Request, Response, StatusCode};
 use serde_json::json;
 
 use super::catalog::Region;
-use super::gateway::access;
+use super::gateway::policies;
 use super::world::{Scope, World};
 use super::{AwsCloud, State, ec2, elb, metadata, s3};
 use crate::site::{Compute, Site};
@@ -56,7 +56,7 @@ impl AwsCloud {
         } else {
             "GetObject"
         };
-        let outcome = access::check_policies(scope, &caller, &s3::SERVICE, action, params)
+        let outcome = policies::check_machine(scope, &caller, &s3::SERVICE, action, params)
             .and_then(|()| match body {
                 Some(body) => s3::put_object(scope, params, &Request::new(body)),
                 None => s3::get_object(scope, params, &Request::default()),

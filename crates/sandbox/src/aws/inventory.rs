@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::tags::Tags;
 use super::world::World;
-use super::{autoscaling, ec2, eks, elb, kms, logs};
+use super::{autoscaling, cloudformation, ec2, eks, elb, kms, logs};
 
 /// A live resource.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
@@ -25,6 +25,7 @@ pub struct Item {
     /// - Elastic Load Balancing: `load-balancer` and `target-group`
     /// - IAM: `role`, `policy`, `instance-profile`, `user` and `oidc-provider`
     /// - CloudWatch Logs, KMS and S3: `log-group`, `key`, `bucket` and `object`
+    /// - CloudFormation: `stack`
     pub kind: &'static str,
     /// Its id or name. What belongs to a cluster or bucket has that name and a slash in front.
     pub id: String,
@@ -105,6 +106,7 @@ pub(super) fn take(world: &mut World) -> Vec<Item> {
             elb::inventory,
             kms::inventory,
             logs::inventory,
+            cloudformation::inventory,
         ];
         let regional = services.iter().flat_map(|list| list(&scope));
         items.extend(regional.map(|item| item.in_region(region.name)));

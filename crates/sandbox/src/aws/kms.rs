@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::ACCOUNT;
 use super::inventory::Item;
+use super::need::{Need, Resource};
 use super::service::{Operation, Reply, Service};
 use super::tags::{TagRules, Tags, is_name};
 use super::world::Scope;
@@ -18,6 +19,7 @@ pub(super) static SERVICE: Service = Service {
     version: None,
     protocol: Protocol::Json("TrentService"),
     invalid: "ValidationException",
+    needs,
     operations: &[&[
         Operation::new("CreateKey", "Description KeySpec KeyUsage Tags", create),
         Operation::new("DescribeKey", "KeyId", describe),
@@ -100,6 +102,35 @@ pub(super) fn find<'a>(scope: &'a Scope, name: &str) -> Result<&'a Key, Fault> {
         .values()
         .find(is_named)
         .ok_or_else(|| no_key(name))
+}
+
+/// A key as policies see it: by its own ARN, even if the request has an alias.
+pub(super) fn resource(scope: &Scope, name: &str) -> Resource {
+    match find(scope, name) {
+        Ok(key) => Resource::new(&key.arn, Some(&key.tags)),
+        Err(_) if name.starts_with("arn:") => Resource::new(name, None),
+        Err(_) => Resource::new(scope.arn("kms", &format!("key/{name}")), None),
+    }
+}
+
+fn needs(scope: &Scope, action: &str, params: Params) -> Vec<Need> {
+    let tags: Tags = params
+        .list("Tags")
+        .filter_map(|tag| Some((tag.owned("TagKey")?, tag.owned("TagValue")?)))
+        .collect();
+    let key = params.text("KeyId").or(params.text("TargetKeyId"));
+    let key = key.map_or_else(Resource::any, |key| resource(scope, key));
+    let alias = params.text("AliasName");
+    let alias = alias.map(|alias| Resource::new(scope.arn("kms", alias), None));
+    let mut needs: Vec<_> = [key]
+        .into_iter()
+        .chain(alias)
+        .map(|resource| Need::new(format!("kms:{action}"), resource).tagging(&tags))
+        .collect();
+    if !tags.is_empty() {
+        needs.push(Need::new("kms:TagResource", resource(scope, "*")).tagging(&tags));
+    }
+    needs
 }
 
 /// A key that can still be changed. These calls take no alias.

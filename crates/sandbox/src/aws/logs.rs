@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use serde_json::{Value, json};
 
 use super::inventory::Item;
+use super::need::{Need, Resource};
 use super::paging::Paging;
 use super::service::{Operation, Reply, Service};
 use super::tags::{TagRules, Tags, is_name};
@@ -18,6 +19,7 @@ pub(super) static SERVICE: Service = Service {
     version: None,
     protocol: Protocol::Json("Logs_20140328"),
     invalid: INVALID,
+    needs,
     operations: &[&[
         Operation::new("CreateLogGroup", "logGroupName tags", create),
         Operation::new(
@@ -88,6 +90,35 @@ impl Logs {
 
 fn arn(scope: &Scope, name: &str) -> String {
     scope.arn("logs", &format!("log-group:{name}"))
+}
+
+/// The tagging calls are checked against a group's bare ARN, and the others against a longer one.
+fn needs(scope: &Scope, action: &str, params: Params) -> Vec<Need> {
+    let group = |name: &str, end: &str| {
+        let tags = scope.logs.0.get(name).map(|group| &group.tags);
+        Resource::new(arn(scope, name) + end, tags)
+    };
+    let (name, tags) = (
+        params.text("logGroupName"),
+        params.map("tags").unwrap_or_default(),
+    );
+    let resource = match (name, params.text("resourceArn")) {
+        (Some(name), _) => group(name, ":log-stream:"),
+        (None, Some(given)) => match given.strip_prefix(&arn(scope, "")) {
+            Some(name) => group(name, ""),
+            None => Resource::new(given, None),
+        },
+        (None, None) => Resource::any(),
+    };
+    let own = Need::new(format!("logs:{action}"), resource).tagging(&tags);
+    let mut needs = vec![own.untagging(&params.texts("tagKeys"))];
+    if let Some(name) = name.filter(|_| !tags.is_empty()) {
+        needs.push(Need {
+            alternative: Some("logs:TagLogGroup"),
+            ..Need::new("logs:TagResource", group(name, "")).tagging(&tags)
+        });
+    }
+    needs
 }
 
 fn describe(scope: &Scope, name: &str, group: &LogGroup) -> Value {

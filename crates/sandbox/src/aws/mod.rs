@@ -7,6 +7,7 @@
 mod autoscaling;
 mod boot;
 mod catalog;
+mod cloudformation;
 mod compute;
 pub mod durations;
 mod ec2;
@@ -21,6 +22,7 @@ mod inventory;
 mod kms;
 mod logs;
 mod metadata;
+mod need;
 mod paging;
 mod quota;
 mod s3;

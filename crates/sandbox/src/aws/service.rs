@@ -4,6 +4,7 @@ use bytes::Bytes;
 use http::{Request, Response};
 use serde_json::Value;
 
+use super::need::Need;
 use super::world::Scope;
 use crate::wire::{Fault, Params, Protocol};
 
@@ -26,6 +27,8 @@ pub(super) struct Service {
     pub(super) protocol: Protocol,
     /// Its error code for an invalid parameter.
     pub(super) invalid: &'static str,
+    /// The permissions that a call needs, given its operation's action. Its own come first.
+    pub(super) needs: fn(&Scope, &str, Params) -> Vec<Need>,
     pub(super) operations: &'static [&'static [Operation]],
 }
 

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::catalog::{Family, PublicImage, System};
+use super::need::{Need, Resource};
 use super::service::{Operation, Reply, Service};
 use super::world::Scope;
 use crate::wire::{Fault, Params, Protocol};
@@ -13,11 +14,35 @@ pub(super) static SERVICE: Service = Service {
     version: None,
     protocol: Protocol::Json("AmazonSSM"),
     invalid: "ValidationException",
+    needs,
     operations: &[&[
         Operation::new("GetParameter", "Name WithDecryption", get_one),
         Operation::new("GetParameters", "Names WithDecryption", get_many),
     ]],
 };
+
+/// The ARN of a public parameter has no account.
+fn arn(scope: &Scope, name: &str) -> String {
+    let (partition, region) = (scope.region.partition(), scope.region.name);
+    match name.starts_with("/aws/") {
+        true => format!("arn:{partition}:ssm:{region}::parameter{name}"),
+        false => scope.arn(
+            "ssm",
+            &format!("parameter/{}", name.trim_start_matches('/')),
+        ),
+    }
+}
+
+fn needs(scope: &Scope, action: &str, params: Params) -> Vec<Need> {
+    let names = params
+        .texts("Name")
+        .into_iter()
+        .chain(params.texts("Names"));
+    let resources = names.map(|name| Resource::new(arn(scope, name.trim()), None));
+    resources
+        .map(|resource| Need::new(format!("ssm:{action}"), resource))
+        .collect()
+}
 
 /// The image that a path is about, and the rest of the path after the release.
 fn locate<'a>(scope: &Scope, name: &'a str) -> Option<(PublicImage, &'a str)> {
@@ -71,7 +96,7 @@ fn describe(scope: &Scope, name: &str) -> Option<Value> {
     let published = image.date().to_zoned(jiff::tz::TimeZone::UTC).ok()?;
     Some(json!({
         "Name": name,
-        "ARN": format!("arn:{}:ssm:{}::parameter{name}", scope.region.partition(), scope.region.name),
+        "ARN": arn(scope, name),
         "Type": "String",
         "DataType": "text",
         "Value": value,

@@ -7,6 +7,8 @@ use http::StatusCode;
 use serde_json::json;
 
 use super::iam::Role;
+use super::iam::needs::role_at;
+use super::need::Need;
 use super::service::{Operation, Reply, Service};
 use super::tags::is_name;
 use super::world::Scope;
@@ -19,6 +21,7 @@ pub(super) static SERVICE: Service = Service {
     version: Some("2011-06-15"),
     protocol: Protocol::Query("https://sts.amazonaws.com/doc/2011-06-15/"),
     invalid: "ValidationError",
+    needs,
     operations: &[&[
         Operation::new("GetCallerIdentity", "", get_caller_identity),
         Operation::new(
@@ -158,6 +161,18 @@ impl Caller {
             None => self.principal_id.clone(),
         }
     }
+}
+
+/// No policy can deny GetCallerIdentity. A trust policy that names the caller's role is a grant.
+fn needs(scope: &Scope, action: &str, params: Params) -> Vec<Need> {
+    let Some(arn) = params.text("RoleArn") else {
+        return Vec::new();
+    };
+    let (role, assumer) = (scope.iam.propagated_role(arn, scope.now), caller(scope));
+    vec![Need {
+        is_granted: role.is_some_and(|role| role.trusts("AWS", &assumer.principal_arn, scope.now)),
+        ..Need::new(format!("sts:{action}"), role_at(scope, arn))
+    }]
 }
 
 fn get_caller_identity(scope: &mut Scope, _: Params) -> Reply {

@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use super::autoscaling::AutoScaling;
 use super::catalog::{Region, Supply};
+use super::cloudformation::Stacks;
 use super::ec2::Ec2;
 use super::eks::{self, Eks};
 use super::elb::Elb;
@@ -40,6 +41,7 @@ struct Regional {
     elb: Elb,
     kms: Kms,
     logs: Logs,
+    stacks: Stacks,
 }
 
 /// One region's services, together with the global ones.
@@ -59,6 +61,7 @@ pub(super) struct Scope<'a> {
     pub(super) elb: &'a mut Elb,
     pub(super) kms: &'a mut Kms,
     pub(super) logs: &'a mut Logs,
+    pub(super) stacks: &'a mut Stacks,
     /// The access key that signed the request. Empty while an event plays.
     pub(super) access_key: &'a str,
 }
@@ -85,6 +88,7 @@ impl World {
             elb,
             kms,
             logs,
+            stacks,
         } = self.regions.entry(region.name).or_default();
         Scope {
             region,
@@ -102,6 +106,7 @@ impl World {
             elb,
             kms,
             logs,
+            stacks,
             access_key: "",
         }
     }

@@ -15,6 +15,7 @@ mod lifecycle;
 mod member;
 mod member_api;
 mod mix;
+mod needs;
 mod renewal;
 mod settings;
 mod source;
@@ -44,6 +45,7 @@ pub(super) static SERVICE: Service = Service {
     version: Some("2011-01-01"),
     protocol: Protocol::Query("http://autoscaling.amazonaws.com/doc/2011-01-01/"),
     invalid: "ValidationError",
+    needs: needs::of,
     operations: &[
         group_api::OPERATIONS,
         member_api::OPERATIONS,

@@ -42,7 +42,7 @@ pub(super) static KIND: Kind = Kind {
 };
 
 pub(super) struct KeyPair {
-    name: String,
+    pub(super) name: String,
     /// `rsa` or `ed25519`.
     algorithm: &'static str,
     blob: Vec<u8>,

@@ -20,9 +20,11 @@ pub(super) mod ipv6_pool;
 mod key_pair;
 mod kind;
 pub(super) mod launch;
+pub(super) mod launch_needs;
 pub(super) mod launch_template;
 mod launch_template_api;
 mod nat_gateway;
+mod needs;
 mod offering;
 mod placement_group;
 mod presence;
@@ -70,6 +72,7 @@ pub(super) static SERVICE: Service = Service {
     version: Some("2016-11-15"),
     protocol: Protocol::Ec2("http://ec2.amazonaws.com/doc/2016-11-15/"),
     invalid: "InvalidParameterValue",
+    needs: needs::of,
     operations: &[
         vpc::OPERATIONS,
         subnet::OPERATIONS,

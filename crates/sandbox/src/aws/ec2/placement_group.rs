@@ -44,7 +44,7 @@ pub(super) static KIND: Kind = Kind {
 const MAX_SPREAD: usize = 7;
 
 pub(super) struct PlacementGroup {
-    name: String,
+    pub(super) name: String,
     strategy: &'static str,
 }
 

@@ -24,7 +24,7 @@ pub(super) const OPERATIONS: &[Operation] = &[Operation::new(
 )];
 
 /// The request's settings, over those of its template, and the tags that name the template.
-fn read_data(scope: &Scope, params: Params) -> Result<(TemplateData, Tags), Fault> {
+pub(super) fn read_data(scope: &Scope, params: Params) -> Result<(TemplateData, Tags), Fault> {
     let mut settings = params.0.as_object().cloned().unwrap_or_default();
     for name in [
         "MinCount",

@@ -38,7 +38,7 @@ const PRIVATE_RANGES: [Ipv4Net; 3] = [
 ];
 
 pub(super) struct Block {
-    range: Range,
+    pub(super) range: Range,
     /// Only an IPv6 block has one.
     origin: Option<Origin>,
 }

@@ -30,6 +30,7 @@ mod in_cluster;
 mod insight;
 mod inventory;
 mod machine;
+mod needs;
 mod node_group;
 mod node_group_lifecycle;
 mod node_group_roll;
@@ -73,6 +74,7 @@ pub(super) static SERVICE: Service = Service {
     version: None,
     protocol: Protocol::RestJson,
     invalid: "InvalidParameterException",
+    needs: needs::of,
     operations: &[
         cluster::OPERATIONS,
         cluster_update::OPERATIONS,

@@ -8,6 +8,7 @@ mod controller;
 mod health;
 mod health_check;
 mod listener;
+mod needs;
 mod placement;
 mod roster;
 pub(super) mod site;
@@ -37,6 +38,7 @@ pub(super) static CLASSIC_SERVICE: Service = Service {
     version: Some("2012-06-01"),
     protocol: Protocol::Query("http://elasticloadbalancing.amazonaws.com/doc/2012-06-01/"),
     invalid: "ValidationError",
+    needs: needs::of,
     operations: &[classic::OPERATIONS, classic_instance::OPERATIONS],
 };
 
@@ -46,6 +48,7 @@ pub(super) static V2_SERVICE: Service = Service {
     version: Some("2015-12-01"),
     protocol: Protocol::Query("http://elasticloadbalancing.amazonaws.com/doc/2015-12-01/"),
     invalid: "ValidationError",
+    needs: needs::of,
     operations: &[
         v2::OPERATIONS,
         placement::OPERATIONS,

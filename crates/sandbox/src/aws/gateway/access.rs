@@ -1,16 +1,17 @@
-//! Who may call. A machine may do what its role allows, and any other caller whatever is not denied.
+//! Whose credentials count, and what tests have forbidden.
 
 use bytes::Bytes;
 use http::{Request, StatusCode};
 
+use super::policies::refusal;
 use super::routing::Route;
 use super::signing;
-use crate::aws::iam::Attempt;
-use crate::aws::s3;
-use crate::aws::service::{Operation, Service};
-use crate::aws::sts::{self, Caller, Rejection};
+use crate::aws::iam::Obstacle;
+use crate::aws::need::Need;
+use crate::aws::service::Operation;
+use crate::aws::sts::{self, Rejection};
 use crate::aws::world::Scope;
-use crate::wire::{Fault, Params, Protocol, rest};
+use crate::wire::{Fault, Protocol, rest};
 
 /// Only a machine's credentials count from a machine, and only their signatures are verified.
 pub(super) fn check_credentials(
@@ -88,59 +89,8 @@ impl Denials {
         Err(refusal(
             route.service.protocol,
             &sts::caller(scope),
-            &action,
+            &Need::anywhere(action),
+            Obstacle::NotAllowed,
         ))
-    }
-}
-
-fn refusal(protocol: Protocol, caller: &Caller, action: &str) -> Fault {
-    let message = format!(
-        "User: {} is not authorized to perform: {action} because no identity-based policy allows \
-         the {action} action",
-        caller.arn
-    );
-    let fault = match protocol {
-        Protocol::Ec2(_) => Fault::new(
-            "UnauthorizedOperation",
-            format!("You are not authorized to perform this operation. {message}"),
-        ),
-        Protocol::Query(_) | Protocol::RestXml(_) => Fault::new("AccessDenied", message),
-        Protocol::RestJson => Fault::new("AccessDeniedException", message),
-        Protocol::Json(_) => return Fault::new("AccessDeniedException", message),
-    };
-    fault.with_status(StatusCode::FORBIDDEN)
-}
-
-/// Checks a call against the policies of a machine's role. Only S3's calls name their resource.
-pub(in crate::aws) fn check_policies(
-    scope: &Scope,
-    machine: &Caller,
-    service: &Service,
-    action: &str,
-    params: Params,
-) -> Result<(), Fault> {
-    let role = scope.iam.propagated_role(&machine.principal_arn, scope.now);
-    let role = role.filter(|role| role.id == machine.principal_id);
-    let require = |action: &str, resource: &str| {
-        let action = &format!("{}:{action}", service.signing_name);
-        let attempt = Attempt {
-            action,
-            resource,
-            prefix: params.text("prefix"),
-        };
-        match role {
-            Some(role) if scope.iam.allows(role, attempt, scope.now) => Ok(()),
-            _ => Err(refusal(service.protocol, machine, action)),
-        }
-    };
-    match service.protocol {
-        Protocol::RestXml(_) => {
-            let needs = s3::permissions_needed(scope, action, params);
-            needs
-                .iter()
-                .try_for_each(|(action, resource)| require(action, resource))
-        }
-        _ if action == "GetCallerIdentity" => Ok(()),
-        _ => require(action, "*"),
     }
 }

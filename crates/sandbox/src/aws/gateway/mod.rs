@@ -1,7 +1,8 @@
 //! The one endpoint: what every request goes through before and after its handler.
 
-pub(super) mod access;
+mod access;
 mod idempotency;
+pub(super) mod policies;
 pub(super) mod routing;
 mod signing;
 mod throttle;
@@ -22,8 +23,8 @@ use throttle::Throttle;
 /// A request that the cloud answered.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 pub struct Call {
-    /// One of `ec2`, `eks`, `iam`, `sts`, `s3`, `ssm`, `kms`, `logs`, `autoscaling`, `elb` and
-    /// `elbv2`; else `unknown`.
+    /// One of `ec2`, `eks`, `iam`, `sts`, `s3`, `ssm`, `kms`, `logs`, `autoscaling`, `elb`,
+    /// `elbv2` and `cloudformation`; else `unknown`.
     pub service: &'static str,
     /// The operation, such as `CreateVpc`. For an unknown REST operation, the method and path.
     pub operation: String,
@@ -134,9 +135,12 @@ impl Gateway {
         self.throttle.admit(&scope, route, operation, params)?;
         match scope.sessions.machine(route.access_key) {
             Some(machine) => {
-                access::check_policies(&scope, machine, route.service, operation.action, params)?
+                policies::check_machine(&scope, machine, route.service, operation.action, params)?
             }
-            None => self.denials.check(&scope, route, operation)?,
+            None => {
+                self.denials.check(&scope, route, operation)?;
+                policies::check_caller(&scope, route.service, operation.action, params)?;
+            }
         }
         let response = match operation.run {
             Run::Http(run) => s3::check_accepted(operation, params)

@@ -5,10 +5,10 @@ use http::{Request, StatusCode};
 
 use crate::aws::catalog::Region;
 use crate::aws::service::{Operation, Service};
-use crate::aws::{autoscaling, ec2, eks, elb, iam, kms, logs, s3, ssm, sts};
+use crate::aws::{autoscaling, cloudformation, ec2, eks, elb, iam, kms, logs, s3, ssm, sts};
 use crate::wire::{Fault, Protocol, query, rest};
 
-pub(in crate::aws) static SERVICES: [&Service; 11] = [
+pub(in crate::aws) static SERVICES: [&Service; 12] = [
     &ec2::SERVICE,
     &eks::SERVICE,
     &iam::SERVICE,
@@ -20,6 +20,7 @@ pub(in crate::aws) static SERVICES: [&Service; 11] = [
     &autoscaling::SERVICE,
     &elb::CLASSIC_SERVICE,
     &elb::V2_SERVICE,
+    &cloudformation::SERVICE,
 ];
 
 pub(super) struct Route<'a> {

@@ -1,8 +1,10 @@
 //! IAM. Its own reads are consistent; other services see a change after a delay.
 
+mod condition;
 mod document;
 mod evaluation;
 mod instance_profile;
+pub(super) mod needs;
 mod oidc_provider;
 mod permission;
 mod policy;
@@ -22,7 +24,7 @@ use super::paging::Paging;
 use super::service::{Reply, Service};
 use super::tags::{TagRules, is_name};
 use crate::wire::{Fault, Params, Protocol};
-pub(super) use evaluation::Attempt;
+pub(super) use evaluation::{Attempt, Obstacle};
 pub(super) use instance_profile::{InstanceProfile, ProfileRef};
 use oidc_provider::OidcProvider;
 use policy::Policy;
@@ -36,6 +38,7 @@ pub(super) static SERVICE: Service = Service {
     version: Some("2010-05-08"),
     protocol: Protocol::Query("https://iam.amazonaws.com/doc/2010-05-08/"),
     invalid: "ValidationError",
+    needs: needs::of,
     operations: &[
         role::OPERATIONS,
         policy::OPERATIONS,

@@ -13,6 +13,7 @@ use serde_json::Value;
 
 use super::ACCOUNT;
 use super::inventory::Item;
+use super::need::{Need, Resource, requested_tags};
 use super::service::Service;
 use super::world::Scope;
 use crate::wire::{Fault, Params, Protocol};
@@ -26,6 +27,7 @@ pub(super) static SERVICE: Service = Service {
     version: None,
     protocol: Protocol::RestXml("http://s3.amazonaws.com/doc/2006-03-01/"),
     invalid: "InvalidArgument",
+    needs,
     operations: &[
         bucket::OPERATIONS,
         configuration::OPERATIONS,
@@ -55,11 +57,7 @@ impl S3 {
 
 /// Each action that a call needs, with its resource. Only a caller that may list a bucket learns
 /// that a key is missing.
-pub(super) fn permissions_needed<'a>(
-    scope: &Scope,
-    action: &'a str,
-    params: Params,
-) -> Vec<(&'a str, String)> {
+fn actions_needed<'a>(scope: &Scope, action: &'a str, params: Params) -> Vec<(&'a str, String)> {
     let name = params.text("Bucket").unwrap_or_default();
     let bucket = format!("arn:{}:s3:::{name}", scope.region.partition());
     let batch = params.child("Delete").list("Object");
@@ -82,6 +80,28 @@ pub(super) fn permissions_needed<'a>(
         _ => {}
     }
     needs
+}
+
+fn needs(scope: &Scope, action: &str, params: Params) -> Vec<Need> {
+    let settings = params.child("CreateBucketConfiguration");
+    let tags = requested_tags(settings.child("Tags"), "Tag");
+    let actions = [
+        (action, true),
+        ("TagResource", !tags.is_empty()),
+        (
+            "PutBucketOwnershipControls",
+            params.has("x-amz-object-ownership"),
+        ),
+    ];
+    let actions = actions.into_iter().filter(|(_, applies)| *applies);
+    actions
+        .flat_map(|(action, _)| actions_needed(scope, action, params))
+        .map(|(action, arn)| {
+            Need::new(format!("s3:{action}"), Resource::new(arn, None))
+                .with("s3:prefix", params.text("prefix"))
+                .tagging(&tags)
+        })
+        .collect()
 }
 
 /// Tells the caller where the bucket is, which it needs most when it was refused.

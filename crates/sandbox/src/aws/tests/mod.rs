@@ -23,6 +23,8 @@ mod managed_template;
 mod network;
 mod network_balancer;
 mod node_group;
+mod operator;
+mod permission;
 mod plain;
 mod plain_machine;
 mod principal;
@@ -32,6 +34,7 @@ mod scaling;
 mod scaling_group;
 mod scaling_member;
 mod site;
+mod stack;
 mod target;
 mod upgrade;
 mod workload;
@@ -92,6 +95,11 @@ scenarios! {
         regions_have_real_zones_and_types,
     ],
     iam: [a_role_is_deleted_only_when_bare, roles_are_listed_without_tags, documents_are_checked_and_rewritten],
+    permission: [
+        a_role_is_restricted_once_it_has_a_policy, tags_and_paths_scope_permissions, eks_acts_as_its_caller,
+        a_scaling_group_needs_what_its_launch_does,
+    ],
+    stack: [a_protected_stack_stays, stacks_are_paged_newest_first],
     s3: [buckets_follow_their_region, bucket_settings_read_back, writes_can_be_conditional, objects_are_listed_in_pages],
     cluster: [
         a_cluster_waits_for_its_role_and_control_plane, updates_come_one_at_a_time, a_leaked_interface_keeps_the_security_group,
