@@ -29,9 +29,10 @@ mod nodes;
 
 pub use account::{Access, Aws, Request, Tally, Token};
 pub use cluster::{
-    AddonHealth, Blueprint, GroupDocument, GroupHealth, GroupStanding, Groups, Health, Members,
-    Obstacle, Outline, Predecessor, ROTATIONS_PIN, Sighting, Teardown, Ties, cluster_key,
-    field_behind, group_key, group_keys, is_among, is_instance_group, profile_key,
+    AddonHealth, Adoption, Blueprint, Estate, Exported, GroupDocument, GroupHealth, GroupStanding,
+    Groups, Health, Marked, Members, Mention, Obstacle, Outline, Predecessor, ROTATIONS_PIN,
+    Sighting, Stack, Teardown, Ties, cluster_key, field_behind, group_key, group_keys, is_among,
+    is_instance_group, profile_key,
 };
 pub use clusterwright_nodes::Wishes;
 pub use kubeadm::{holds_eks, holds_self_managed};

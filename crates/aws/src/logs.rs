@@ -16,7 +16,7 @@ const RETENTION: &str = "retentionInDays";
 #[derive(Debug, Clone)]
 pub(crate) struct LogGroup {
     name: Id<Self>,
-    retention_days: Option<i32>,
+    pub(crate) retention_days: Option<i32>,
     tags: Tags,
 }
 
@@ -38,7 +38,7 @@ fn name(aws: &Aws) -> String {
     format!("/aws/eks/{}/cluster", aws.cluster)
 }
 
-fn arn(aws: &Aws) -> String {
+pub(crate) fn arn(aws: &Aws) -> String {
     aws.arn("logs", &format!("log-group:{}", name(aws)))
 }
 

@@ -12,6 +12,7 @@ mod kubelet;
 mod linux;
 mod node;
 mod problem;
+mod registered;
 mod secrets;
 mod text;
 mod user_data;

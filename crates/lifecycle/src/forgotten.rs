@@ -28,6 +28,25 @@ impl<P: Provider> Steward<P> {
         Ok(self.complete(sources, &recorded)?.input)
     }
 
+    pub(crate) async fn complete_with_record(
+        &self,
+        input: &Input,
+        records: &Records,
+        record: Option<&Record>,
+    ) -> Result<Completed, Failure> {
+        let latest = record.and_then(|it| it.revisions.last());
+        if latest.is_some_and(|it| it.digest == Document::digest(&input.documents)) {
+            return Ok(Completed {
+                input: input.clone(),
+                kept: Vec::new(),
+            });
+        }
+        let recorded = last_applied(records, record).await?;
+        let mut completed = self.complete(Input::sources_of(&input.documents), &recorded)?;
+        completed.input.is_recorded = input.is_recorded;
+        Ok(completed)
+    }
+
     pub(crate) fn complete(
         &self,
         mut sources: Vec<Source>,

@@ -5,10 +5,12 @@
 //! for each sort of cluster. The controller's use cases, for one node group at a time, are
 //! those of [`Keeper`].
 
+mod adopt;
 mod apply;
 mod approval;
 mod destroy;
 mod document;
+mod export;
 mod failure;
 mod forgotten;
 mod keeper;
@@ -26,9 +28,11 @@ mod store;
 mod temporary_access;
 mod upgrade;
 
+pub use adopt::Prospect;
 pub use approval::Approval;
 pub use destroy::Kept;
 pub use document::{Input, PlanDocument, SavedPlan, describe_account};
+pub use export::Export;
 pub use failure::{Failure, Problem};
 pub use keeper::{GroupReview, Keeper};
 pub use pause::Pause;

@@ -83,8 +83,7 @@ impl Review {
 
 impl<P: Provider> Steward<P> {
     pub(crate) async fn plan(&self, input: &Input, only: &[Key]) -> Result<Review, Failure> {
-        self.review(input, only, &self.provider.observe().await)
-            .await
+        self.review(input, only, &self.observe().await).await
     }
 
     pub(crate) async fn review(
@@ -111,21 +110,9 @@ impl<P: Provider> Steward<P> {
             .map(|it| input.at_version(it))
             .transpose()?;
         let input = moved.as_ref().unwrap_or(input);
-        let is_from_record = input.is_recorded;
-        let is_as_recorded = |record: &Record| {
-            (record.revisions.last())
-                .is_some_and(|it| it.digest == Document::digest(&input.documents))
-        };
-        let Completed { mut input, kept } = if record.is_some_and(is_as_recorded) {
-            Completed {
-                input: input.clone(),
-                kept: Vec::new(),
-            }
-        } else {
-            let recorded = forgotten::last_applied(&home.records, record).await?;
-            self.complete(Input::sources_of(&input.documents), &recorded)?
-        };
-        input.is_recorded = is_from_record;
+        let Completed { input, kept } = self
+            .complete_with_record(input, &home.records, record)
+            .await?;
         let implied = self.implied_scope(&input.spec);
         let only = if only.is_empty() { &implied } else { only };
         let course = self

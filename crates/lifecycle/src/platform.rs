@@ -198,7 +198,7 @@ impl<P: Provider> Steward<P> {
         }
         let mut archive = Archive::default();
         let install = async {
-            let live = self.provider.observe().await;
+            let live = self.observe().await;
             live.errors().next().cloned().map_or(Ok(()), Err)?;
             let site = self.site(spec, &live, &[], None).await?;
             Box::pin(site.install(

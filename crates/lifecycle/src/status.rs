@@ -76,7 +76,7 @@ impl<P: Provider> Steward<P> {
         &self,
         input: Option<Result<Input, Failure>>,
     ) -> Result<Status, Failure> {
-        let inventory = self.provider.observe().await;
+        let inventory = self.observe().await;
         if inventory.errors().next().is_some() {
             return Err(Failure::merged(
                 inventory.errors().cloned().map(Problem::from),
@@ -197,7 +197,7 @@ impl<P: Provider> Steward<P> {
     }
 
     pub(crate) async fn record(&self) -> Result<(Records, Option<Record>)> {
-        let inventory = self.provider.observe().await;
+        let inventory = self.observe().await;
         let home = self.home(&inventory).await?;
         let record = home.record?;
         if home.cluster_id.is_none() {

@@ -46,6 +46,28 @@ impl<P: Provider> Steward<P> {
         .remedy("Check the name, region and credentials.")
     }
 
+    /// Reads what exists. Only the record leads to some of what was adopted.
+    pub(crate) async fn observe(&self) -> Inventory<P::Cloud> {
+        let live = self.provider.observe().await;
+        self.with_adopted(live).await
+    }
+
+    pub(crate) async fn with_adopted(&self, mut live: Inventory<P::Cloud>) -> Inventory<P::Cloud> {
+        if self.provider.has_adopted(&live) {
+            // Whoever needs the record reads it again, and reports why it cannot.
+            let record = self
+                .home(&live)
+                .await
+                .and_then(|it| it.record)
+                .ok()
+                .flatten();
+            self.provider
+                .observe_adopted(&mut live, record.map(|it| it.pins).unwrap_or_default())
+                .await;
+        }
+        live
+    }
+
     /// Finds the store that the cluster's resources name, and reads the record there.
     pub(crate) async fn home(&self, inventory: &Inventory<P::Cloud>) -> Result<Home> {
         let owner = self.sole_owner(inventory)?;
@@ -131,9 +153,7 @@ impl<P: Provider> Steward<P> {
                 "a cluster named {name} exists in {region} of account {account}, \
                  and Clusterwright did not create it"
             ))
-            .remedy(
-                "It has been left alone. Use another name, or check the region and credentials.",
-            ));
+            .remedy("It has been left alone. `clusterwright adopt` takes an EKS cluster over. Otherwise use another name, or check the region and credentials."));
         }
         Ok(())
     }
@@ -236,7 +256,7 @@ impl<P: Provider> Steward<P> {
         let pace = Pace::retrying();
         loop {
             let expected = BTreeSet::from_iter(record.expected(self.settings.clock.now()));
-            let inventory = self.provider.observe().await;
+            let inventory = self.observe().await;
             let Some(missing) = expected.iter().find(|key| !inventory.contains(key)) else {
                 return inventory;
             };

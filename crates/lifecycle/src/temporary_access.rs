@@ -78,7 +78,7 @@ impl<P: Provider> Steward<P> {
         let look = async {
             let pace = Pace::retrying();
             loop {
-                let live = self.provider.observe().await;
+                let live = self.observe().await;
                 if new.iter().all(|it| live.contains(it)) || pace.waited() >= LISTING_DELAY {
                     return live;
                 }

@@ -25,6 +25,7 @@ mod starter;
 mod yaml;
 
 pub use diagnostic::{Diagnostic, Diagnostics, Severity};
+pub use eksctl::{read_config, write_config};
 pub use group::tags::is_portable_tag;
 pub use instance_group::{PROVISIONERS, structural_schema};
 pub use json_schema::json_schema;

@@ -10,6 +10,7 @@ use tokio::sync::OnceCell;
 
 use super::token::Signer;
 use super::{Access, Explain, Interest, Memo, Partition, Purview, required};
+use crate::cluster::Register;
 use crate::eks::Cluster;
 use crate::leftovers::Sweep;
 use crate::nodes::{Campaign, Wishes};
@@ -42,6 +43,8 @@ pub struct Aws {
     pub(crate) sighting: Option<Arc<OnceCell<Option<Cluster>>>>,
     /// Present if the caller is the controller.
     pub(crate) purview: Option<Arc<Purview>>,
+    /// While present, roles and instance profiles are listed by these names and not by their path.
+    pub(crate) register: Option<Arc<Register>>,
     /// For what the account has, while groups are compared with one observation.
     pub(crate) memo: Memo,
     /// For what never changes, such as what an instance type is like.
@@ -79,6 +82,7 @@ impl Aws {
             interest: Arc::default(),
             sighting: None,
             purview: None,
+            register: None,
             memo: Memo::default(),
             lasting_memo: Memo::default(),
             home: None,
@@ -171,6 +175,11 @@ impl Aws {
             self.access,
             self.access.config
         )
+    }
+
+    /// Like [`Aws::elb`].
+    pub(crate) fn cloudformation(&self) -> aws_sdk_cloudformation::Client {
+        client!(aws_sdk_cloudformation, self.access, self.access.config)
     }
 
     /// Like [`Aws::elb`].

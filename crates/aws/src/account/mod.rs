@@ -17,7 +17,9 @@ pub(crate) use error::{Explain, required};
 pub(crate) use interest::Interest;
 pub(crate) use memo::Memo;
 pub use meter::{Request, Tally};
-pub(crate) use naming::{CLUSTER_TAG, CONTROLLER_TAG, KEY_TAG, Partition, digest, owned, owned_as};
+pub(crate) use naming::{
+    ADOPTED_TAG, CLUSTER_TAG, CONTROLLER_TAG, KEY_TAG, MARKS, Partition, digest, owned, owned_as,
+};
 pub(crate) use purview::Purview;
 pub use token::Token;
 

@@ -13,6 +13,17 @@ const CLUSTER_ID_TAG: &str = "clusterwright.io/cluster-id";
 pub(crate) const KEY_TAG: &str = "clusterwright.io/key";
 const MANAGER_TAG: &str = "clusterwright.io/manager";
 const STORE_TAG: &str = "clusterwright.io/store";
+/// On what another tool made. Its value says what is kept of that tool's doing.
+pub(crate) const ADOPTED_TAG: &str = "clusterwright.io/adopted";
+/// The tags that say whose a resource is.
+pub(crate) const MARKS: [&str; 6] = [
+    ADOPTED_TAG,
+    CLUSTER_ID_TAG,
+    CLUSTER_TAG,
+    KEY_TAG,
+    MANAGER_TAG,
+    STORE_TAG,
+];
 
 /// The tags to create a step's resource with: the wanted ones, and those that mark it as ours.
 pub(crate) fn owned(step: &Step<Aws>, wanted: &Tags) -> Tags {

@@ -34,12 +34,12 @@ pub(crate) struct Mix {
     /// Most preferred first.
     pub(crate) types: Vec<String>,
     /// For every type, or for none.
-    weights: BTreeMap<String, u32>,
-    on_demand_base: u32,
-    on_demand_percent: u32,
-    spot_strategy: String,
-    spot_pools: Option<u32>,
-    max_price: Option<String>,
+    pub(crate) weights: BTreeMap<String, u32>,
+    pub(crate) on_demand_base: u32,
+    pub(crate) on_demand_percent: u32,
+    pub(crate) spot_strategy: String,
+    pub(crate) spot_pools: Option<u32>,
+    pub(crate) max_price: Option<String>,
 }
 
 impl Launch {
@@ -142,7 +142,7 @@ impl Launch {
     }
 
     /// Absent if the mix, or the lack of one, asks for no spot instance.
-    pub(super) fn spot_share(&self) -> Option<SpotShare> {
+    pub(crate) fn spot_share(&self) -> Option<SpotShare> {
         let mix = self.mix.as_ref().filter(|it| it.on_demand_percent < 100)?;
         Some(SpotShare {
             on_demand_base: mix.on_demand_base,

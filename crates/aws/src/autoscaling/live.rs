@@ -44,11 +44,11 @@ pub(crate) struct ScalingGroup {
     /// Without what a rollout has suspended.
     pub(crate) suspended: BTreeSet<String>,
     pub(super) protects_new_instances: bool,
-    pub(super) capacity_rebalance: bool,
-    pub(super) max_instance_lifetime: Option<u32>,
-    pub(super) metrics: BTreeSet<String>,
-    pub(super) target_groups: BTreeSet<String>,
-    pub(super) classic_balancers: BTreeSet<String>,
+    pub(crate) capacity_rebalance: bool,
+    pub(crate) max_instance_lifetime: Option<u32>,
+    pub(crate) metrics: BTreeSet<String>,
+    pub(crate) target_groups: BTreeSet<String>,
+    pub(crate) classic_balancers: BTreeSet<String>,
     pub(super) warm_pool: Option<Pool>,
     pub(super) hooks: Hooks,
     pub(crate) tags: Tags,
@@ -120,6 +120,53 @@ impl ScalingGroup {
             tags,
         };
         Ok(as_reported.seen_through(journal))
+    }
+
+    /// Adds what [`Self::read`] leaves out.
+    pub(crate) async fn complete(aws: &Aws, groups: Vec<&mut Self>) -> Result<()> {
+        let names = Vec::from_iter(groups.iter().map(|it| it.name.as_str()));
+        let peopled = groups.iter().filter(|it| !it.instances.is_empty());
+        let peopled = Vec::from_iter(peopled.map(|it| it.name.as_str()));
+        let hooks = Vec::from_iter(
+            names
+                .into_iter()
+                .map(|name| async move { hooks::read(aws, name).await.map(Some) }),
+        );
+        let (hooks, instances) = futures::try_join!(
+            gather(hooks),
+            Instance::in_ec2(
+                aws,
+                &peopled,
+                &["pending", "running", "stopping", "stopped"]
+            ),
+        )?;
+        for (group, hooks) in groups.into_iter().zip(hooks) {
+            group.hooks = hooks;
+            for instance in &mut group.instances {
+                instance.subnet = instances
+                    .get(&instance.id)
+                    .and_then(|it| it.subnet_id.clone());
+            }
+        }
+        Ok(())
+    }
+
+    /// What it has that eksctl's format has no field for.
+    pub(crate) fn extras(&self) -> impl Iterator<Item = &'static str> {
+        let weighs = self
+            .launch
+            .mix
+            .as_ref()
+            .is_some_and(|it| !it.weights.is_empty());
+        let extras = [
+            ("lifecycle hooks", !self.hooks.is_empty()),
+            ("a warm pool", self.warm_pool.is_some()),
+            ("weights for its instance types", weighs),
+        ];
+        extras
+            .into_iter()
+            .filter(|(_, has)| *has)
+            .map(|(name, _)| name)
     }
 
     /// Takes a rollout's own doing out of the sizes and the suspended processes.
@@ -282,28 +329,7 @@ impl Resource for ScalingGroup {
         for group in &groups {
             found.extend(aws.recognise(Self::read(aws, group)?, |it| &it.tags));
         }
-        let groups = || found.iter().map(|it| &it.resource);
-        let peopled = Vec::from_iter(
-            groups()
-                .filter(|it| !it.instances.is_empty())
-                .map(|it| &*it.name),
-        );
-        let (hooks, instances) = futures::try_join!(
-            gather(groups().map(|it| async { hooks::read(aws, &it.name).await.map(Some) })),
-            Instance::in_ec2(
-                aws,
-                &peopled,
-                &["pending", "running", "stopping", "stopped"]
-            ),
-        )?;
-        for (found, hooks) in found.iter_mut().zip(hooks) {
-            found.resource.hooks = hooks;
-            for instance in &mut found.resource.instances {
-                instance.subnet = instances
-                    .get(&instance.id)
-                    .and_then(|it| it.subnet_id.clone());
-            }
-        }
+        Self::complete(aws, found.iter_mut().map(|it| &mut it.resource).collect()).await?;
         Ok(found)
     }
 

@@ -35,5 +35,5 @@ pub(crate) use live::{ScalingGroup, describe_group, describe_tagged};
 pub(crate) use pause::ensure_scalable;
 pub(crate) use registration::REGISTRATION_TAG;
 pub(crate) use spec::ScalingGroupSpec;
-pub(crate) use tags::{USER_TAG_LIMIT, edit_tags, read as read_tags};
+pub(crate) use tags::{NOT_PROPAGATED, USER_TAG_LIMIT, edit_tags, read as read_tags};
 pub(crate) use target::Target;

@@ -14,7 +14,7 @@ pub(crate) const USER_TAG_LIMIT: usize = 42;
 const BATCH: usize = 25;
 
 /// Says how a plan shows a tag that should reach instances and does not.
-const NOT_PROPAGATED: &str = " (not on new instances)";
+pub(crate) const NOT_PROPAGATED: &str = " (not on new instances)";
 
 /// The autoscaler's tags and ours are about the group. All others go on its instances too.
 pub(super) fn propagates(key: &str) -> bool {

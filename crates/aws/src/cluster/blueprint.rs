@@ -9,11 +9,13 @@ use clusterwright_rollout::MachineId;
 use clusterwright_spec::{Diagnostics, Spec};
 use serde_json::Value;
 
+use super::Register;
 use super::draft::{Draft, Surveys};
 use super::nodes::{self, Known, NodeSurvey};
 use super::survey::Survey;
 use crate::Aws;
 use crate::account::Interest;
+use crate::ec2::launch_template::Provenance;
 use crate::nodes::Campaign;
 
 /// What a file asks of this account.
@@ -30,6 +32,8 @@ pub struct Blueprint {
     pub aws: Aws,
     /// By self-managed group, the machines that are to be replaced.
     pub(super) outdated: BTreeMap<String, Vec<MachineId>>,
+    /// By group, the image that its template is to name, and where that comes from.
+    pub(super) images: BTreeMap<String, (String, Provenance)>,
     supplied: BTreeMap<String, Vec<Key>>,
 }
 
@@ -55,6 +59,7 @@ impl Aws {
         record: Option<&Record>,
     ) -> Result<Blueprint, Obstacle> {
         let mut pins = record.map(|it| it.pins.clone()).unwrap_or_default();
+        Register::note(&mut pins, live);
         let spec = &Box::pin(nodes::resolve(self, spec, live, &mut pins)).await?;
         let surveys = Surveys::take(self, &spec.cluster, live)
             .await
@@ -92,6 +97,7 @@ impl Aws {
             warnings: draft.warnings.into_iter().collect(),
             aws: aws.for_campaign(campaign),
             outdated: draft.outdated,
+            images: draft.nodes.image_origins(),
             supplied: draft.grants.supplied,
             live: inventory,
         })

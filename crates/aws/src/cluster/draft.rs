@@ -12,7 +12,10 @@ use super::control_plane::KeySurvey;
 use super::network::{Lockout, NetworkSurvey};
 use super::nodes::{Grants, Ground, Known, Machines, NodeSurvey};
 use super::survey::Survey;
+use super::{adoption, keys};
 use crate::Aws;
+use crate::account::ADOPTED_TAG;
+use crate::ec2::Vpc;
 use crate::eks::Cluster;
 use crate::iam::{Role, RoleIdentity};
 use crate::link::Link;
@@ -264,6 +267,23 @@ impl<'a> Draft<'a> {
 
     pub(super) fn live_cluster(&self) -> Option<&'a Cluster> {
         self.live.get(&self.file.name)
+    }
+
+    /// Whether another tool made the cluster, which then gets none of the defaults that it lacks.
+    pub(super) fn is_adopted(&self) -> bool {
+        self.live_cluster().is_some_and(adoption::is_wholly_adopted)
+    }
+
+    /// Like [`Self::tags_named`], but others may find an adopted network's parts by their old names.
+    pub(super) fn network_tags(&self, name: &str) -> Tags {
+        match self.live.get::<Vpc>(keys::MAIN) {
+            Some(vpc) if vpc.tags.contains_key(ADOPTED_TAG) => {
+                let mut tags = self.file.tags.clone();
+                tags.remove("Name");
+                tags
+            }
+            _ => self.tags_named(name),
+        }
     }
 
     /// The cluster's tags, and over them a resource's own.

@@ -3,15 +3,19 @@
 //! `observation` lists what exists, and the surveys ask the account what the file leaves open.
 //! `blueprint` then builds the graph from the other modules, which are pure but for those surveys.
 //! `groups` does the same for the controller, one `InstanceGroup` at a time.
+//! `estate` reads a cluster whoever made it, for `export` to write down and `adoption` to take over.
 
 mod access;
 mod addon_policies;
 mod addons;
+mod adoption;
 mod blueprint;
 mod capabilities;
 mod control_plane;
 mod device_plugins;
 mod draft;
+mod estate;
+mod export;
 mod facts;
 mod fargate;
 mod groups;
@@ -33,8 +37,12 @@ mod teardown;
 mod upgrade;
 mod zones;
 
+pub(crate) use adoption::Register;
+pub use adoption::{Adoption, Marked, Mention, Stack};
 pub use blueprint::Blueprint;
 pub use clusterwright_nodes::{AddonHealth, GroupHealth, Health, Obstacle, ROTATIONS_PIN};
+pub use estate::Estate;
+pub use export::Exported;
 pub use groups::{
     GroupDocument, GroupStanding, Groups, Members, Outline, Predecessor, Sighting, Ties,
 };

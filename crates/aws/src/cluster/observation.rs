@@ -25,6 +25,11 @@ impl Aws {
     pub async fn observe(&self) -> Inventory<Self> {
         let aws = self.sharing_one_sighting(None);
         let mut inventory = usual_kinds().with::<Addon>().observe(&aws).await;
+        self.observe_node_access(&mut inventory).await;
+        inventory
+    }
+
+    pub(super) async fn observe_node_access(&self, inventory: &mut Inventory<Self>) {
         // It takes a call for each access entry, or Kubernetes, so it is read only where it matters.
         let is_self_managed =
             |(_, it): (_, &LaunchTemplate)| it.versions.values().any(|it| it.is_self_managed());
@@ -38,7 +43,6 @@ impl Aws {
                     .await,
             );
         }
-        inventory
     }
 
     /// Reads the optional kinds that are of interest, if any are. With the record lost, there is
@@ -68,7 +72,7 @@ impl Aws {
     }
 
     /// Clients for listings, many of which begin by reading the cluster.
-    fn sharing_one_sighting(&self, cluster: Option<&Cluster>) -> Self {
+    pub(super) fn sharing_one_sighting(&self, cluster: Option<&Cluster>) -> Self {
         let mut aws = self.clone();
         aws.sighting = Some(Arc::new(tokio::sync::OnceCell::new_with(
             cluster.cloned().map(Some),
@@ -90,7 +94,7 @@ pub(crate) fn kinds_outside_eks() -> Catalogue<Aws> {
     nodes::usual_kinds(network::usual_kinds(Catalogue::default())).with::<Role>()
 }
 
-fn optional_kinds(catalogue: Catalogue<Aws>) -> Catalogue<Aws> {
+pub(super) fn optional_kinds(catalogue: Catalogue<Aws>) -> Catalogue<Aws> {
     nodes::optional_kinds(network::optional_kinds(catalogue))
         .with::<Capability>()
         .with::<FargateProfile>()

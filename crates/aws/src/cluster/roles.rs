@@ -74,6 +74,17 @@ impl Trust {
     }
 }
 
+impl<'a> Draft<'a> {
+    /// The role that another tool made for this purpose, unless the file names another.
+    pub(super) fn adopted_role(&self, key_name: &str, stated: Option<&String>) -> Option<&'a Role> {
+        let live = self
+            .live
+            .get::<Role>(key_name)
+            .filter(|_| self.aws.purview.is_none());
+        live.filter(|it| it.is_adopted() && stated.is_none_or(|name| *name == it.name))
+    }
+}
+
 impl Draft<'_> {
     /// Adds a role, unless the file supplies one. `field` is where the file describes it.
     pub(super) fn add_role(
@@ -119,22 +130,31 @@ impl Draft<'_> {
             inline.extend(grant.inline.map(|(name, it)| (name.to_owned(), Policy(it))));
         }
         self.check_inline_policies(&inline, field);
-        let name = self.role_name(stated, &purpose.name);
-        let lingering = Vec::from_iter(purpose.lingering.iter().map(arn));
-        let (boundary, tags) = (
-            stated.permissions_boundary.clone(),
-            self.tags_with(&stated.tags),
-        );
+        let mut role = RoleSpec {
+            name: self.role_name(stated, &purpose.name),
+            trust: Policy(serde_json::Value::Null),
+            boundary: stated.permissions_boundary.clone(),
+            attached,
+            inline,
+            lingering: purpose.lingering.iter().map(arn).collect(),
+            tags: self.tags_with(&stated.tags),
+        };
+        if let Some(live) = self.adopted_role(&purpose.name, stated.name.as_ref()) {
+            // Those that linger belong to a feature that the file turns on.
+            let usual = purpose
+                .policies
+                .iter()
+                .filter(|it| !purpose.lingering.contains(it));
+            let usual = Vec::from_iter(usual.map(arn));
+            role.fit_to(live, |arn| {
+                usual.contains(arn) && !stated.policy_arns.contains(arn)
+            });
+        }
         self.graph
-            .add(self.role_key(&purpose.name, &name), move |inputs| {
+            .add(self.role_key(&purpose.name, &role.name), move |inputs| {
                 RoleSpec {
-                    name: name.clone(),
                     trust: purpose.trust.policy(inputs),
-                    boundary: boundary.clone(),
-                    attached: attached.clone(),
-                    inline: inline.clone(),
-                    lingering: lingering.clone(),
-                    tags: tags.clone(),
+                    ..role.clone()
                 }
             })
     }

@@ -86,6 +86,7 @@ impl Aws {
     /// Reads everything that `destroy` would delete.
     pub async fn observe_teardown(&self, mut pins: BTreeMap<String, Value>) -> Result<Teardown> {
         let mut inventory = standalone_kinds().observe(self).await;
+        Box::pin(self.observe_adopted(&mut inventory, &mut pins)).await;
         let ours = inventory.get::<Vpc>(keys::MAIN).map(|vpc| vpc.id().clone());
         if let Some(vpc) = inventory
             .get::<Cluster>(&self.cluster)
@@ -163,6 +164,11 @@ impl Teardown {
     /// Whether it is known where to look for leftovers.
     pub fn has_found_vpc(&self) -> bool {
         self.aws.sweep.is_some()
+    }
+
+    /// Whether the record could lead to more: to a VPC, or to roles that were adopted.
+    pub fn needs_pins(&self) -> bool {
+        !self.has_found_vpc() || self.cluster().is_none() || self.aws.has_adopted(&self.inventory)
     }
 
     /// What to delete before looking again. While the cluster lives, its controllers and its

@@ -16,7 +16,7 @@ use crate::account::{Explain, required};
 pub(crate) struct Address {
     id: Id<Self>,
     ip: String,
-    tags: Tags,
+    pub(crate) tags: Tags,
 }
 
 pub(crate) struct AddressSpec {
@@ -24,6 +24,22 @@ pub(crate) struct AddressSpec {
 }
 
 impl Address {
+    pub(crate) async fn matching(aws: &Aws, filter: types::Filter) -> Result<Vec<Self>> {
+        let reply = aws
+            .ec2
+            .describe_addresses()
+            .filters(filter)
+            .send()
+            .await
+            .explain()?;
+        reply
+            .addresses
+            .into_iter()
+            .flatten()
+            .map(Self::read)
+            .collect()
+    }
+
     fn read(address: types::Address) -> Result<Self> {
         Ok(Self {
             tags: tags::read(address.tags()),
@@ -39,14 +55,8 @@ impl Resource for Address {
     const KIND: &str = "elastic-ip";
 
     async fn list(aws: &Aws) -> Result<Vec<Found<Self>>> {
-        let reply = aws
-            .ec2
-            .describe_addresses()
-            .filters(tags::of_cluster(aws))
-            .send()
-            .await;
-        let addresses = reply.explain()?.addresses.unwrap_or_default();
-        aws.recognise_each(addresses, Self::read, |address| &address.tags)
+        let found = Self::matching(aws, tags::of_cluster(aws)).await?;
+        aws.recognise_each(found, Ok, |it| &it.tags)
     }
 
     fn id(&self) -> &Id<Self> {

@@ -13,7 +13,7 @@ use crate::account::{Explain, every_item, required};
 pub(crate) struct EgressGateway {
     id: Id<Self>,
     vpc: Option<Id<Vpc>>,
-    tags: Tags,
+    pub(crate) tags: Tags,
 }
 
 pub(crate) struct EgressGatewaySpec {
@@ -22,6 +22,18 @@ pub(crate) struct EgressGatewaySpec {
 }
 
 impl EgressGateway {
+    /// EC2 filters them only by tags, so the region's are all read.
+    pub(crate) async fn of_vpc(aws: &Aws, vpc: &Id<Vpc>) -> Result<Option<Self>> {
+        let gateways: Vec<_> = every_item!(aws.ec2.describe_egress_only_internet_gateways())
+            .await
+            .explain()?;
+        let gateways = gateways
+            .into_iter()
+            .map(Self::read)
+            .collect::<Result<Vec<_>>>()?;
+        Ok(gateways.into_iter().find(|it| it.vpc.as_ref() == Some(vpc)))
+    }
+
     fn read(gateway: types::EgressOnlyInternetGateway) -> Result<Self> {
         let attachment = gateway.attachments().first();
         Ok(Self {

@@ -13,7 +13,7 @@ use crate::account::{Explain, every_item, required};
 pub(crate) struct InternetGateway {
     id: Id<Self>,
     vpc: Option<Id<Vpc>>,
-    tags: Tags,
+    pub(crate) tags: Tags,
 }
 
 pub(crate) struct InternetGatewaySpec {
@@ -22,6 +22,13 @@ pub(crate) struct InternetGatewaySpec {
 }
 
 impl InternetGateway {
+    pub(crate) async fn matching(aws: &Aws, filter: types::Filter) -> Result<Vec<Self>> {
+        let gateways: Vec<_> = every_item!(aws.ec2.describe_internet_gateways().filters(filter))
+            .await
+            .explain()?;
+        gateways.into_iter().map(Self::read).collect()
+    }
+
     fn read(gateway: types::InternetGateway) -> Result<Self> {
         let attachment = gateway.attachments().first();
         Ok(Self {
@@ -40,12 +47,8 @@ impl Resource for InternetGateway {
     const OUTLIVES: &[&str] = &[NatGateway::KIND, Subnet::KIND];
 
     async fn list(aws: &Aws) -> Result<Vec<Found<Self>>> {
-        let describe = aws
-            .ec2
-            .describe_internet_gateways()
-            .filters(tags::of_cluster(aws));
-        let gateways = every_item!(describe).await.explain()?;
-        aws.recognise_each(gateways, Self::read, |gateway| &gateway.tags)
+        let found = Self::matching(aws, tags::of_cluster(aws)).await?;
+        aws.recognise_each(found, Ok, |it| &it.tags)
     }
 
     fn id(&self) -> &Id<Self> {

@@ -27,6 +27,24 @@ pub(crate) struct KeyPairSpec {
 }
 
 impl KeyPair {
+    /// The public keys of the cluster's own pairs, as `TYPE BASE64`, by the pairs' names.
+    pub(crate) async fn public_keys(
+        aws: &Aws,
+    ) -> Result<std::collections::BTreeMap<String, String>> {
+        let describe = aws.ec2.describe_key_pairs().filters(tags::of_cluster(aws));
+        let pairs = describe
+            .include_public_key(true)
+            .send()
+            .await
+            .explain()?
+            .key_pairs;
+        let key = |pair: types::KeyPairInfo| {
+            let words = Vec::from_iter(pair.public_key()?.split_whitespace().take(2)).join(" ");
+            Some((pair.key_name?, words))
+        };
+        Ok(pairs.into_iter().flatten().filter_map(key).collect())
+    }
+
     fn read(pair: types::KeyPairInfo) -> Result<Self> {
         Ok(Self {
             tags: tags::read(pair.tags()),

@@ -13,11 +13,11 @@ use crate::account::{Explain, every_item, required};
 #[derive(Debug, Clone)]
 pub(crate) struct NatGateway {
     id: Id<Self>,
-    subnet: Id<Subnet>,
-    address: Option<Id<Address>>,
+    pub(crate) subnet: Id<Subnet>,
+    pub(crate) address: Option<Id<Address>>,
     state: State,
     failure: String,
-    tags: Tags,
+    pub(crate) tags: Tags,
 }
 
 pub(crate) struct NatGatewaySpec {
@@ -27,6 +27,18 @@ pub(crate) struct NatGatewaySpec {
 }
 
 impl NatGateway {
+    pub(crate) async fn matching(aws: &Aws, filter: types::Filter) -> Result<Vec<Self>> {
+        let gateways: Vec<_> = every_item!(aws.ec2.describe_nat_gateways().filter(filter))
+            .await
+            .explain()?;
+        let mut gateways = gateways
+            .into_iter()
+            .map(Self::read)
+            .collect::<Result<Vec<_>>>()?;
+        gateways.retain(Self::exists);
+        Ok(gateways)
+    }
+
     fn read(gateway: types::NatGateway) -> Result<Self> {
         let mut addresses = gateway.nat_gateway_addresses().iter();
         let primary = addresses.find(|address| address.is_primary != Some(false));
@@ -69,14 +81,8 @@ impl Resource for NatGateway {
     const OUTLIVES: &[&str] = &NEED_A_WAY_OUT;
 
     async fn list(aws: &Aws) -> Result<Vec<Found<Self>>> {
-        let describe = aws
-            .ec2
-            .describe_nat_gateways()
-            .filter(tags::of_cluster(aws));
-        let gateways = every_item!(describe).await.explain()?;
-        let mut found = aws.recognise_each(gateways, Self::read, |gateway| &gateway.tags)?;
-        found.retain(|found| found.resource.exists());
-        Ok(found)
+        let found = Self::matching(aws, tags::of_cluster(aws)).await?;
+        aws.recognise_each(found, Ok, |it| &it.tags)
     }
 
     fn id(&self) -> &Id<Self> {

@@ -14,7 +14,7 @@ use crate::eks::NodeGroup;
 #[derive(Debug, Clone)]
 pub(crate) struct PlacementGroup {
     id: Id<Self>,
-    name: String,
+    pub(crate) name: String,
     tags: Tags,
 }
 

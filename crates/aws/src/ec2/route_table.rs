@@ -30,7 +30,7 @@ pub(crate) struct RouteTable {
     pub(crate) blackholes: BTreeSet<String>,
     /// The id of each subnet's association.
     associations: BTreeMap<String, String>,
-    tags: Tags,
+    pub(crate) tags: Tags,
 }
 
 pub(crate) struct RouteTableSpec {

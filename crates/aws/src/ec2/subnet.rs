@@ -30,7 +30,7 @@ pub(crate) struct Subnet {
     ipv6_association: Option<(String, bool)>,
     /// Whether new interfaces get an IPv6 address.
     pub(crate) assigns_ipv6: bool,
-    hostname_type: String,
+    pub(crate) hostname_type: String,
     pub(crate) tags: Tags,
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use async_trait::async_trait;
-use aws_sdk_ec2::types::{AttributeBooleanValue, ResourceType, VpcAttributeName};
+use aws_sdk_ec2::types::{AttributeBooleanValue, Filter, ResourceType, VpcAttributeName};
 use clusterwright_engine::{Desired, Diff, Edits, Found, Id, Resource, Result, Step};
 use clusterwright_spec::{Ipv6Range, Tags};
 use ipnet::Ipv6Net;
@@ -16,15 +16,15 @@ use crate::account::{Explain, every_item, gather, required};
 #[derive(Debug, Clone)]
 pub(crate) struct Vpc {
     id: Id<Self>,
-    cidr: String,
+    pub(crate) cidr: String,
     /// Its IPv4 ranges, with any that others have added.
     pub(crate) cidrs: Vec<String>,
     ipv6: Vec<Ipv6Block>,
     /// The names of those.
-    ipv6_names: BTreeSet<String>,
+    pub(crate) ipv6_names: BTreeSet<String>,
     dns_support: bool,
     dns_hostnames: bool,
-    pub(super) tags: Tags,
+    pub(crate) tags: Tags,
 }
 
 pub(crate) struct VpcSpec {
@@ -34,6 +34,28 @@ pub(crate) struct VpcSpec {
 }
 
 impl Vpc {
+    pub(crate) async fn matching(aws: &Aws, filter: Filter) -> Result<Vec<Self>> {
+        let vpcs = every_item!(aws.ec2.describe_vpcs().filters(filter))
+            .await
+            .explain()?;
+        gather(vpcs.into_iter().map(|vpc| async move {
+            let id = required(vpc.vpc_id(), "a VPC's id")?;
+            let (dns_support, dns_hostnames) = Self::dns(aws, id).await?;
+            let ipv6 = Ipv6Block::all_of(aws, &vpc);
+            Ok(Some(Self {
+                cidrs: ipv4_ranges(&vpc),
+                ipv6_names: ipv6.iter().map(|it| it.name.clone()).collect(),
+                ipv6,
+                id: Id::new(id),
+                cidr: vpc.cidr_block().unwrap_or_default().to_owned(),
+                dns_support,
+                dns_hostnames,
+                tags: tags::read(vpc.tags()),
+            }))
+        }))
+        .await
+    }
+
     /// The addresses of an IPv6 range, once subnets can have parts of it. A VPC can have several
     /// ranges of Amazon's.
     pub(crate) fn addresses_of(&self, range: &Ipv6Range) -> Vec<Ipv6Net> {
@@ -69,25 +91,8 @@ impl Resource for Vpc {
     const KIND: &str = "vpc";
 
     async fn list(aws: &Aws) -> Result<Vec<Found<Self>>> {
-        let describe = aws.ec2.describe_vpcs().filters(tags::of_cluster(aws));
-        let vpcs = every_item!(describe).await.explain()?;
-        gather(vpcs.into_iter().map(|vpc| async move {
-            let id = required(vpc.vpc_id(), "a VPC's id")?;
-            let (dns_support, dns_hostnames) = Self::dns(aws, id).await?;
-            let ipv6 = Ipv6Block::all_of(aws, &vpc);
-            let vpc = Self {
-                cidrs: ipv4_ranges(&vpc),
-                ipv6_names: ipv6.iter().map(|it| it.name.clone()).collect(),
-                ipv6,
-                id: Id::new(id),
-                cidr: vpc.cidr_block().unwrap_or_default().to_owned(),
-                dns_support,
-                dns_hostnames,
-                tags: tags::read(vpc.tags()),
-            };
-            Ok(aws.recognise(vpc, |vpc| &vpc.tags))
-        }))
-        .await
+        let vpcs = Self::matching(aws, tags::of_cluster(aws)).await?;
+        aws.recognise_each(vpcs, Ok, |vpc| &vpc.tags)
     }
 
     fn id(&self) -> &Id<Self> {

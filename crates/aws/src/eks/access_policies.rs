@@ -6,6 +6,7 @@ use aws_sdk_eks::types::{AccessScope, AccessScopeType};
 use clusterwright_engine::Result;
 use clusterwright_spec::AccessPolicy;
 use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
 
 use crate::Aws;
 use crate::account::{Explain, every_item, some};
@@ -38,6 +39,19 @@ pub(super) fn wanted(policies: &[AccessPolicy]) -> Policies {
 }
 
 /// A principal without an entry has none.
+/// As a file lists them.
+pub(super) fn stated(policies: &Policies) -> Vec<Value> {
+    let item = |(arn, Reach(namespaces)): (&String, &Reach)| {
+        let kind = if namespaces.is_empty() {
+            "cluster"
+        } else {
+            "namespace"
+        };
+        json!({"policyARN": arn, "accessScope": {"type": kind, "namespaces": namespaces}})
+    };
+    policies.iter().map(item).collect()
+}
+
 pub(super) async fn read(aws: &Aws, principal: &str) -> Result<Policies> {
     let list = aws
         .eks

@@ -19,7 +19,7 @@ use crate::account::{Explain, every_item, gather, owned, required};
 pub(crate) struct IdentityProvider {
     arn: Id<Self>,
     status: Status,
-    config: spec::IdentityProvider,
+    pub(crate) config: spec::IdentityProvider,
 }
 
 pub(crate) struct IdentityProviderSpec {

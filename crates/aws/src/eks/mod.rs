@@ -14,7 +14,10 @@ mod updates;
 pub(crate) use access_entry::{AccessEntry, AccessEntrySpec};
 pub(crate) use addon::{Addon, AddonSpec, CNI, Readiness};
 pub(crate) use capability::{Capability, CapabilitySpec};
-pub(crate) use cluster::{AutoModeSpec, Cluster, ClusterSpec, StatedSettings};
+pub(crate) use cluster::{
+    AutoModeSpec, Cluster, ClusterSpec, NO_CREATOR_ACCESS_TAG, Settings, StatedSettings,
+    name_of as name_of_mode,
+};
 pub(crate) use fargate_profile::{FargateProfile, FargateProfileSpec, Selector, profile_name};
 pub(crate) use identity_provider::{IdentityProvider, IdentityProviderSpec};
 pub(crate) use node_group::{

@@ -13,14 +13,14 @@ use crate::iam::Policy;
 #[derive(Debug, Clone)]
 pub(crate) struct PodIdentity {
     id: Id<Self>,
-    arn: String,
-    namespace: String,
-    pub(super) service_account: String,
-    pub(super) role: String,
-    target_role: Option<String>,
-    disable_session_tags: bool,
-    session_policy: Option<String>,
-    tags: Tags,
+    pub(crate) arn: String,
+    pub(crate) namespace: String,
+    pub(crate) service_account: String,
+    pub(crate) role: String,
+    pub(crate) target_role: Option<String>,
+    pub(crate) disable_session_tags: bool,
+    pub(crate) session_policy: Option<String>,
+    pub(crate) tags: Tags,
 }
 
 pub(crate) struct PodIdentitySpec {

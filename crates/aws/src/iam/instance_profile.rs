@@ -17,8 +17,9 @@ use crate::nodes::has_machines;
 #[derive(Debug, Clone)]
 pub(crate) struct InstanceProfile {
     name: Id<Self>,
+    pub(crate) arn: String,
     pub(crate) role: Option<RoleIdentity>,
-    tags: Tags,
+    pub(crate) tags: Tags,
 }
 
 /// The three names of a role. Its id is new each time that a role of that name is made.
@@ -60,6 +61,7 @@ impl InstanceProfile {
             role: it.roles().first().map(RoleIdentity::of),
             tags: read_tags(it.tags()),
             name: Id::new(it.instance_profile_name),
+            arn: it.arn,
         }))
     }
 
@@ -105,7 +107,9 @@ impl Resource for InstanceProfile {
     /// Listings omit tags, so each profile is read by itself.
     async fn list(aws: &Aws) -> Result<Vec<Found<Self>>> {
         let mut names = BTreeSet::from_iter(aws.purview.iter().flat_map(|it| it.profiles.clone()));
-        if aws.focus().is_none() {
+        if let Some(register) = &aws.register {
+            names.clone_from(&register.profiles);
+        } else if aws.focus().is_none() {
             let list = aws
                 .iam
                 .list_instance_profiles()
@@ -167,6 +171,7 @@ impl Desired for InstanceProfileSpec {
         let profile = required(reply.instance_profile, "the instance profile")?;
         Ok(InstanceProfile {
             name: Id::new(profile.instance_profile_name),
+            arn: profile.arn,
             role: None,
             tags: self.tags.clone(),
         })

@@ -1,5 +1,6 @@
 //! Roles, their policies, instance profiles, and the cluster's OIDC provider.
 
+mod adopted;
 mod instance_profile;
 mod oidc_provider;
 mod policy;
@@ -11,6 +12,7 @@ use clusterwright_spec::Tags;
 
 use crate::Aws;
 use crate::account::Explain;
+pub(crate) use adopted::{OWN_POLICY, our_name_for};
 pub(crate) use instance_profile::{InstanceProfile, InstanceProfileSpec, RoleIdentity};
 pub(crate) use oidc_provider::{OidcProvider, OidcProviderSpec};
 pub(crate) use policy::Policy;

@@ -23,7 +23,7 @@ pub(crate) struct OidcProvider {
     /// Without `https://`.
     issuer: String,
     audiences: BTreeSet<String>,
-    tags: Tags,
+    pub(crate) tags: Tags,
 }
 
 pub(crate) struct OidcProviderSpec {

@@ -24,11 +24,11 @@ pub(crate) struct Role {
     pub(crate) name: String,
     /// New each time that a role of this name is made.
     pub(crate) unique_id: String,
-    trust: Policy,
-    boundary: Option<String>,
+    pub(crate) trust: Policy,
+    pub(crate) boundary: Option<String>,
     pub(crate) attached: BTreeSet<String>,
-    inline: BTreeMap<String, Policy>,
-    tags: Tags,
+    pub(crate) inline: BTreeMap<String, Policy>,
+    pub(crate) tags: Tags,
 }
 
 #[derive(Clone)]
@@ -46,7 +46,7 @@ pub(crate) struct RoleSpec {
 
 impl Role {
     /// Listings omit tags and boundaries, so each role is read by itself.
-    async fn read(aws: &Aws, name: String) -> Result<Option<Self>> {
+    pub(crate) async fn read(aws: &Aws, name: String) -> Result<Option<Self>> {
         let reply = aws.iam.get_role().role_name(&name).send().await;
         let Some(role) = reply.unless_gone()? else {
             return Ok(None);
@@ -90,6 +90,11 @@ impl Role {
             arn: Id::new(role.arn),
             name,
         }))
+    }
+
+    /// Whether another tool made it.
+    pub(crate) fn is_adopted(&self) -> bool {
+        !self.arn.as_str().contains(":role/clusterwright")
     }
 
     async fn inline_policy_names(aws: &Aws, role: &str) -> Result<Vec<String>> {
@@ -153,7 +158,9 @@ impl Resource for Role {
 
     async fn list(aws: &Aws) -> Result<Vec<Found<Self>>> {
         let mut names = BTreeSet::from_iter(aws.purview.iter().flat_map(|it| it.roles.clone()));
-        if aws.focus().is_none() {
+        if let Some(register) = &aws.register {
+            names.clone_from(&register.roles);
+        } else if aws.focus().is_none() {
             let list = aws
                 .iam
                 .list_roles()
@@ -226,11 +233,9 @@ impl Desired for RoleSpec {
             diff.remove_last("policies", policy);
             diff.remove_last("inlinePolicies", policy);
         }
-        // instance-manager leaves a role's trust to its users, so one that it made keeps theirs.
-        if diff
-            .live()
-            .is_none_or(|it| it.arn.as_str().contains(":role/clusterwright"))
-        {
+        // One that another tool made keeps its trust until the file asks for another.
+        let is_adopted = diff.live().is_some_and(Role::is_adopted);
+        if !is_adopted || diff.ask("trustPolicy", &self.trust) != Asked::AsBefore {
             diff.field("trustPolicy", &self.trust, |role| &role.trust);
         }
         // A boundary that an administrator imposed is not ours to lift.

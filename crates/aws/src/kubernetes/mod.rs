@@ -7,7 +7,7 @@ use clusterwright_engine::{Error, Fault, Resource, Result, Unknown};
 use clusterwright_k8s::{Kubernetes, ObjectKind, ObjectName};
 use clusterwright_nodes::NodeCloud;
 pub(crate) use identity_mapping::{Admission, IdentityMapping, IdentityMappingSpec};
-pub(crate) use object::{Object, ObjectSpec, ROLE_ANNOTATION};
+pub(crate) use object::{LABEL, Object, ObjectSpec, ROLE_ANNOTATION};
 
 use crate::Aws;
 use crate::eks::Cluster;

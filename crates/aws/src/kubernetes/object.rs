@@ -18,7 +18,7 @@ use crate::account::gather;
 /// On a service account, names the role that its pods get.
 pub(crate) const ROLE_ANNOTATION: &str = "eks.amazonaws.com/role-arn";
 /// On every object of which we write fields.
-const LABEL: (&str, &str) = ("clusterwright.io/part-of", "cluster");
+pub(crate) const LABEL: (&str, &str) = ("clusterwright.io/part-of", "cluster");
 /// On those that did not exist before. Only they are ever deleted, unless an addon has them too.
 const CREATED_ANNOTATION: &str = "clusterwright.io/created";
 /// The field manager of what EKS's addons bring.

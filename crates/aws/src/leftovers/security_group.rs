@@ -1,4 +1,5 @@
-//! The security groups of load balancers, and the cluster's own if EKS could not delete it.
+//! The security groups of load balancers, those that were adopted, and the cluster's own if EKS
+//! could not delete it.
 
 use async_trait::async_trait;
 use aws_sdk_ec2::types;
@@ -102,16 +103,16 @@ impl Resource for SecurityGroup {
             let (id, name) = (Id::new(group.group_id()?), group.group_name()?);
             let tags = tags::read(group.tags());
             // A node group's own is a kind of its own.
-            (name != "default" && is_made_by_cluster(aws, &tags) && !tags.contains_key(CLUSTER_TAG))
-                .then(|| {
-                    left(
-                        name,
-                        Self {
-                            id,
-                            vpc: sweep.vpc.clone(),
-                        },
-                    )
-                })
+            let is_left = is_made_by_cluster(aws, &tags) && !tags.contains_key(CLUSTER_TAG);
+            (name != "default" && (is_left || aws.marks::<Self>(&tags).is_some())).then(|| {
+                left(
+                    name,
+                    Self {
+                        id,
+                        vpc: sweep.vpc.clone(),
+                    },
+                )
+            })
         };
         Ok(groups.iter().filter_map(leftover).collect())
     }

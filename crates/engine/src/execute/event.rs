@@ -11,6 +11,8 @@ use crate::{Action, Error, Key};
 pub enum Event {
     /// So many more changes are about to be made.
     Planned(usize),
+    /// A change can begin, and the second is the last of those that it waited for.
+    Released(Key, Key),
     /// A change has begun.
     Started(Key, Action),
     /// What a resource is waiting for now.

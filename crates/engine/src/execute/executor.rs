@@ -189,10 +189,18 @@ impl<C: Send + Sync + 'static> Executor<'_, C> {
 impl<C: Send + Sync + 'static> Run<'_, C> {
     async fn attend(&self, job: &Job<C>, step: &Step<C>) {
         let (state, events) = (&self.states[&job.key], &self.executor.events);
-        let waits = job.edges.iter().map(|edge| self.reached(edge));
+        let latest = Mutex::new(None);
+        let waits = job.edges.iter().map(|edge| async {
+            self.reached(edge).await?;
+            *latest.lock().expect("unpoisoned") = Some(&edge.on);
+            Ok::<_, ()>(())
+        });
         if try_join_all(waits).await.is_err() || self.executor.interrupt.is_cancelled() {
             state.send_replace(State::Skipped);
             return;
+        }
+        if let Some(latest) = latest.into_inner().expect("unpoisoned") {
+            events.send(Event::Released(job.key.clone(), latest.clone()));
         }
         state.send_replace(State::Started);
         events.send(Event::Started(job.key.clone(), job.change.action));

@@ -144,12 +144,31 @@ impl<C: 'static> Inventory<C> {
         }
     }
 
-    /// Adds what another catalogue found.
+    /// Adds what another catalogue found. What is the cluster's already stays so.
     pub fn extend(&mut self, other: Self) {
-        self.ours.extend(other.ours);
-        self.foreign.extend(other.foreign);
+        let is_known = |key: &Key, live: &Arc<dyn AnyResource<C>>| {
+            self.ours.get(key).is_some_and(|it| it.id() == live.id())
+        };
+        let new = |found: Resources<C>| {
+            Vec::from_iter(found.into_iter().filter(|(key, it)| !is_known(key, it)))
+        };
+        let (ours, foreign) = (new(other.ours), new(other.foreign));
+        self.ours.extend(ours);
+        self.foreign.extend(foreign);
         self.unreadable.extend(other.unreadable);
         self.owners.extend(other.owners);
+    }
+
+    /// Counts a resource as the cluster's, whatever its tags say, to see what would follow from that.
+    pub fn suppose<R: Resource<Cloud = C>>(&mut self, name: &str, resource: R) {
+        let key = Key::of::<R>(name);
+        self.foreign.remove(&key);
+        self.ours.insert(key, Arc::new(resource));
+    }
+
+    /// Notes that some of a kind could not be looked for, which makes the whole kind unknown.
+    pub fn doubt(&mut self, kind: &'static str, error: Error) {
+        self.unreadable.insert(kind, error);
     }
 
     /// Only the resources with these keys, with the duplicates of each. It costs no more for a
@@ -223,6 +242,11 @@ impl<C: 'static> Inventory<C> {
     /// The keys of the cluster's resources.
     pub fn keys(&self) -> impl Iterator<Item = &Key> {
         self.ours.keys()
+    }
+
+    /// The same, each with the cloud's name for the resource.
+    pub fn ids(&self) -> impl Iterator<Item = (&Key, &str)> {
+        self.ours.iter().map(|(key, live)| (key, live.id()))
     }
 
     /// Whether the cluster has a resource with this key.

@@ -310,6 +310,12 @@ impl<C: Send + Sync + 'static> Plan<C> {
         self.jobs.iter().map(|job| &job.change)
     }
 
+    /// For each change, those that it waits for.
+    pub fn waits(&self) -> BTreeMap<Key, BTreeSet<Key>> {
+        let waits = |job: &Job<C>| job.edges.iter().map(|edge| edge.on.clone()).collect();
+        (self.jobs.iter().map(|job| (job.key.clone(), waits(job)))).collect()
+    }
+
     /// Whether the cloud already matches, as far as it could be read.
     pub fn is_empty(&self) -> bool {
         self.jobs.is_empty()

@@ -64,6 +64,14 @@ impl Provider for Aws {
         Self::observe_all_machines(self).await
     }
 
+    fn has_adopted(&self, live: &Inventory<Self>) -> bool {
+        Self::has_adopted(self, live)
+    }
+
+    async fn observe_adopted(&self, live: &mut Inventory<Self>, mut pins: Pins) {
+        Self::observe_adopted(self, live, &mut pins).await;
+    }
+
     fn ensure_right_sort(&self, live: &Inventory<Self>) -> Result<()> {
         if !aws::holds_self_managed(live) {
             return Ok(());
@@ -211,7 +219,7 @@ impl Provider for Aws {
     }
 }
 
-fn eks(spec: &AnySpec) -> Result<&Spec> {
+pub(crate) fn eks(spec: &AnySpec) -> Result<&Spec> {
     match spec {
         AnySpec::Eks(spec) => Ok(spec),
         AnySpec::Kubeadm(_) => Err(Error::invalid(
@@ -269,7 +277,7 @@ impl Teardown<Aws> for aws::Teardown {
     }
 
     fn needs_pins(&self) -> bool {
-        !self.has_found_vpc()
+        Self::needs_pins(self)
     }
 
     fn loose_machines(&self) -> Vec<Key> {

@@ -19,6 +19,7 @@ use clusterwright_spec::{AnySpec, Diagnostics, KubernetesVersion};
 use jiff::Timestamp;
 use serde_json::Value;
 
+pub(crate) use self::eks::eks;
 pub(crate) use self::self_managed::Kubeadm;
 use crate::upgrade::Chore;
 use crate::{Kept, StoreUrl};
@@ -58,6 +59,14 @@ pub(crate) trait Provider: Send + Sync + Sized + 'static {
     async fn observe_all_machines(&self) -> Inventory<Self::Cloud> {
         self.observe().await
     }
+
+    /// Whether it has resources that another tool made.
+    fn has_adopted(&self, _live: &Inventory<Self::Cloud>) -> bool {
+        false
+    }
+
+    /// Adds those of them that no listing finds.
+    async fn observe_adopted(&self, _live: &mut Inventory<Self::Cloud>, _pins: Pins) {}
 
     /// Fails if a cluster of the other sort has the name.
     fn ensure_right_sort(&self, live: &Inventory<Self::Cloud>) -> Result<()>;

@@ -181,13 +181,8 @@ impl<P: Provider> Steward<P> {
     ) -> Result<Draft<P>, Failure> {
         let record: Option<Record> = trip.records.load().await?;
         let staged = self.at(Some(waypoint));
-        let draft = Box::pin(staged.draft(
-            trip.spec,
-            keys,
-            &self.provider.observe().await,
-            record.as_ref(),
-        ))
-        .await?;
+        let draft =
+            Box::pin(staged.draft(trip.spec, keys, &self.observe().await, record.as_ref())).await?;
         ensure_known(draft.plan.unknown())?;
         let is_approved = |change: &Change| {
             let is_same = |it: &&Change| it.key() == change.key() && it.destructive;
@@ -217,7 +212,7 @@ impl<P: Provider> Steward<P> {
         let is_waived = |concern: Concern| self.settings.wishes.waive.contains(concern.code());
         let mut findings = Vec::new();
         while !is_waived(Concern::Unhealthy) {
-            let ailments = match self.ailments(&self.provider.observe().await, true).await {
+            let ailments = match self.ailments(&self.observe().await, true).await {
                 Ok(ailments) => ailments,
                 Err(error) => vec![error.message],
             };
@@ -232,7 +227,7 @@ impl<P: Provider> Steward<P> {
             pace.pause().await;
         }
         let check = async {
-            let live = self.provider.observe().await;
+            let live = self.observe().await;
             let mut found = self
                 .provider
                 .findings(spec, &live, &[leg.version], &[])

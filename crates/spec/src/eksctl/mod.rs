@@ -15,8 +15,10 @@ mod network;
 mod node_group;
 mod prerequisites;
 mod schema;
+mod text;
 
 pub(crate) use self::schema::SCHEMA;
+pub use self::text::{read_config, write_config};
 use crate::group::ClusterFacts;
 use crate::reader::Reader;
 use crate::{AuthenticationMode, AutoMode, EksCluster, RolloutSettings, VersionChoice};

@@ -66,6 +66,12 @@ impl<C> Spec<C> {
         format!("{}:{}", origin.source.name, origin.root.locate(&path).line)
     }
 
+    /// Whether the files give a value for the field, and do not leave it to a default.
+    pub fn states(&self, field: &str) -> bool {
+        let (origin, path) = self.resolve(field);
+        origin.has(&path)
+    }
+
     fn resolve(&self, field: &str) -> (&Origin, String) {
         let (group, inner) = field.split_at(field.find(']').map_or(0, |end| end + 1));
         let inner = inner.trim_start_matches('.');

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use clusterwright_engine::Handle;
+use clusterwright_engine::{Handle, Resource};
 use clusterwright_k8s::{ObjectKind, ObjectName};
 use clusterwright_spec::{self as spec, AddonIdentity, IpFamily, NewRole, WellKnownPolicy};
 
+use crate::account::ADOPTED_TAG;
 use crate::cluster::access::Inside;
 use crate::cluster::draft::Draft;
 use crate::cluster::roles::{CNI_POLICY, Purpose, Trust};
@@ -108,11 +109,36 @@ impl<'a> Draft<'a> {
                     .filter(|_| !self.lists_account_of(addon));
                 let listed = self.add_role_of_cni_account(addon, provider);
                 roles.is_from_account = listed.is_some();
-                roles.through_oidc = listed
-                    .or_else(|| self.add_oidc_role(addon, &spec::Role::New(usual?), provider));
+                let usual = self.unless_adopted(addon, usual);
+                roles.through_oidc =
+                    listed.or_else(|| self.add_oidc_role(addon, &usual?, provider));
             }
         }
         roles
+    }
+
+    /// An adopted addon goes on with no role, or with someone else's, while the file says nothing of one.
+    fn unless_adopted(&self, addon: &spec::Addon, usual: Option<NewRole>) -> Option<spec::Role> {
+        let live = self.live.get::<Addon>(&addon.name);
+        match live.filter(|it| it.tags.contains_key(ADOPTED_TAG)) {
+            Some(live)
+                if self
+                    .live
+                    .get::<Role>(&keys::addon_role(&addon.name, None))
+                    .is_none() =>
+            {
+                let is_others = |arn: &String| {
+                    self.live
+                        .all::<Role>()
+                        .all(|(_, it)| it.id().as_str() != arn)
+                };
+                live.role
+                    .clone()
+                    .filter(is_others)
+                    .map(spec::Role::Supplied)
+            }
+            _ => usual.map(spec::Role::New),
+        }
     }
 
     /// An addon's own associations have only a role. One that asks for more is made like any other,

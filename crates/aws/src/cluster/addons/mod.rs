@@ -3,7 +3,7 @@
 mod identity;
 mod survey;
 mod upgrade;
-mod version;
+pub(super) mod version;
 
 use clusterwright_engine::{Handle, Inputs, Key};
 use clusterwright_k8s::ObjectKind;
@@ -11,6 +11,7 @@ use clusterwright_spec::{self as spec, AddonConfiguration, ImageFamily};
 use serde_json::json;
 pub(super) use survey::AddonSurvey;
 
+use super::Register;
 use super::access::Inside;
 use super::draft::{CniRole, Draft};
 use super::fargate;
@@ -148,17 +149,18 @@ impl Draft<'_> {
     ) -> Option<(Handle<Addon>, identity::Roles)> {
         if self.live.is_foreign(&Key::of::<Addon>(&addon.name)) {
             if !addon.implied {
-                let remedy = format!(
-                    "Take it out of the file, or hand it over: run `aws eks delete-addon --preserve --cluster-name {} \
-                     --addon-name {}`, and apply with `resolveConflicts: overwrite`.",
-                    self.file.name, addon.name
-                );
+                let remedy = "Take it out of the file, or take it over with `clusterwright adopt`.";
                 self.error(
                     &format!("{}.name", addon.field),
                     "someone else has installed this addon",
                     remedy,
                 );
             }
+            return None;
+        }
+        let was_ours = self.live.get::<Addon>(&addon.name).is_some()
+            || Register::of(&self.pins).is_some_and(|it| it.addons.contains(&addon.name));
+        if addon.implied && self.is_adopted() && !was_ours {
             return None;
         }
         let roles = self.add_addon_roles(addon, inside, provider);

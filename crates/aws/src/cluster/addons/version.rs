@@ -5,7 +5,7 @@ use clusterwright_spec::AddonVersion;
 use crate::eks::Addon;
 
 /// Holds `WISH=VERSION`, so that `latest` and partial versions are resolved once.
-pub(super) const PIN_TAG: &str = "clusterwright.io/version";
+pub(in crate::cluster) const PIN_TAG: &str = "clusterwright.io/version";
 
 /// The version as the file words it, if it gives one.
 pub(super) fn wish(version: &AddonVersion) -> Option<&str> {

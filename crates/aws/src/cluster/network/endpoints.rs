@@ -16,11 +16,11 @@ use crate::ec2::{Entrance, HttpsGroup, RouteTable, Vpc, VpcEndpoint, VpcEndpoint
 use crate::link::Link;
 
 /// What nodes need in order to join, and to pull images from ECR.
-const REQUIRED: [&str; 5] = ["ec2", "ecr.api", "ecr.dkr", S3, "sts"];
+pub(in crate::cluster) const REQUIRED: [&str; 5] = ["ec2", "ecr.api", "ecr.dkr", S3, "sts"];
 /// The only one that is reached by a gateway.
 const S3: &str = "s3";
 /// Where the agent of EKS Pod Identity gets credentials.
-const POD_IDENTITY: &str = "eks-auth";
+pub(in crate::cluster) const POD_IDENTITY: &str = "eks-auth";
 const FIELD: &str = "privateCluster";
 
 /// A service that the region has endpoints for.

@@ -1,7 +1,7 @@
 //! The network that a cluster runs in, be it new or someone else's.
 
 mod control_plane;
-mod endpoints;
+pub(super) mod endpoints;
 mod existing;
 mod lockout;
 mod new;
@@ -15,6 +15,7 @@ use std::collections::BTreeSet;
 use clusterwright_engine::{Catalogue, Handle, Id, Inputs};
 use clusterwright_spec::Network;
 pub(super) use lockout::Lockout;
+pub(super) use own_zones::in_order_of_ranges;
 pub(super) use survey::NetworkSurvey;
 
 use super::draft::Draft;

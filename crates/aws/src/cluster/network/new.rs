@@ -48,7 +48,7 @@ impl Draft<'_> {
         let (cidr, ipv6, tags) = (
             network.cidr.to_string(),
             network.ipv6.clone(),
-            self.tags_named("vpc"),
+            self.network_tags("vpc"),
         );
         let vpc = self.graph.add(keys::MAIN, move |_| VpcSpec {
             cidr: cidr.clone(),
@@ -99,7 +99,7 @@ impl Draft<'_> {
         if shared.is_empty() {
             return Tables::new();
         }
-        let (vpc, tags) = (routing.vpc.clone(), self.tags_named("internet-gateway"));
+        let (vpc, tags) = (routing.vpc.clone(), self.network_tags("internet-gateway"));
         let internet: Handle<InternetGateway> =
             self.graph
                 .add(keys::MAIN, move |inputs| InternetGatewaySpec {
@@ -136,7 +136,7 @@ impl Draft<'_> {
         };
         let add = |subnet: &OwnSubnet| {
             let (zone, subnet) = (&subnet.zone, subnet.handle.clone());
-            let tags = self.tags_named(&format!("nat-{zone}"));
+            let tags = self.network_tags(&format!("nat-{zone}"));
             let address_tags = tags.clone();
             let address = self.graph.add(zone, move |_| AddressSpec {
                 tags: address_tags.clone(),
@@ -164,7 +164,10 @@ impl Draft<'_> {
         let connectivity = &self.file.connectivity;
         let is_private_cluster = connectivity.private_cluster.is_some();
         let needs_egress = connectivity.ip_family == Some(IpFamily::V6) && !is_private_cluster;
-        let (vpc, tags) = (routing.vpc.clone(), self.tags_named("egress-only-gateway"));
+        let (vpc, tags) = (
+            routing.vpc.clone(),
+            self.network_tags("egress-only-gateway"),
+        );
         let egress: Option<Handle<EgressGateway>> = needs_egress.then(|| {
             self.graph.add(keys::MAIN, move |inputs| EgressGatewaySpec {
                 vpc: inputs.id(&vpc),
@@ -205,7 +208,7 @@ impl Draft<'_> {
         let (vpc, remote, tags) = (
             routing.vpc.clone(),
             routing.remote.clone(),
-            self.tags_named(name),
+            self.network_tags(name),
         );
         let handles = Vec::from_iter(subnets.iter().map(|it| it.handle.clone()));
         let table = self.graph.add(name, move |inputs| {
@@ -232,7 +235,8 @@ impl Draft<'_> {
         Place {
             subnet: Link::Ours(subnet.handle.clone()),
             id: live.map(|it| it.id.clone()),
-            name_tag: self.tags_named(name).remove("Name"),
+            name_tag: (self.network_tags(name).remove("Name"))
+                .or_else(|| live?.tags.get("Name").cloned()),
             free_addresses: live.map(|it| it.free_addresses.unsigned_abs()),
             name: subnet.zone.clone(),
             zone: subnet.zone.clone(),

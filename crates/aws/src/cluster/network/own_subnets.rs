@@ -153,7 +153,7 @@ impl Draft<'_> {
         slot: &Slot<'_>,
     ) -> OwnSubnet {
         let is_private = slot.tier.is_private();
-        let mut tags = self.tags_named(&slot.name);
+        let mut tags = self.network_tags(&slot.name);
         let balancers = if is_private { "internal-elb" } else { "elb" };
         tags.insert(format!("kubernetes.io/role/{balancers}"), "1".to_owned());
         let (vpc, zone, cidr) = (vpc.clone(), slot.zone.to_owned(), slot.cidr);

@@ -128,7 +128,7 @@ impl Draft<'_> {
 }
 
 /// Recovers the order from the subnets, whose ranges follow it.
-fn in_order_of_ranges(subnets: &[&Subnet]) -> Vec<String> {
+pub(in crate::cluster) fn in_order_of_ranges(subnets: &[&Subnet]) -> Vec<String> {
     let mut lowest: BTreeMap<&String, Ipv4Net> = BTreeMap::new();
     for subnet in subnets {
         if let Ok(cidr) = subnet.cidr.parse::<Ipv4Net>() {

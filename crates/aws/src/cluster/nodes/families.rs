@@ -29,7 +29,7 @@ fn all() -> impl Iterator<Item = ImageFamily> {
 }
 
 /// eksctl's name, which launch templates store.
-pub(super) fn name(family: ImageFamily) -> String {
+pub(in crate::cluster) fn name(family: ImageFamily) -> String {
     match family {
         Ubuntu { release, pro } => format!(
             "Ubuntu{}{}",
@@ -47,7 +47,7 @@ pub(super) fn name(family: ImageFamily) -> String {
     }
 }
 
-pub(super) fn named(text: &str) -> Option<ImageFamily> {
+pub(in crate::cluster) fn named(text: &str) -> Option<ImageFamily> {
     all().find(|family| name(*family) == text)
 }
 
@@ -62,7 +62,7 @@ pub(super) fn format(family: ImageFamily) -> Format {
 }
 
 /// The family of one of the makers' own images, by its name.
-pub(super) fn of_image(image: &str) -> Option<ImageFamily> {
+pub(in crate::cluster) fn of_image(image: &str) -> Option<ImageFamily> {
     let has = |part: &str| image.contains(part);
     all().find(|family| match *family {
         AmazonLinux2023 => has("amazon-eks-node-al2023"),

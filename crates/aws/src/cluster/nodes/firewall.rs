@@ -6,9 +6,10 @@ use clusterwright_engine::{Handle, Resource};
 use clusterwright_spec::{self as spec, Network};
 
 use super::Ground;
+use super::heritage::Heritage;
 use crate::cluster::draft::Draft;
 use crate::cluster::keys;
-use crate::ec2::{NodeSecurityGroup, NodeSecurityGroupSpec, Rule, tags};
+use crate::ec2::{Content, KeyPair, NodeSecurityGroup, NodeSecurityGroupSpec, Rule, tags};
 use crate::eks::Cluster;
 
 /// What a file may call the security group that EKS makes, whose real name ends in a number.
@@ -57,13 +58,24 @@ pub(super) fn cluster_group(cluster: Option<&Cluster>) -> String {
 }
 
 impl Draft<'_> {
-    /// eksctl's shared group is the cluster's own here, unless one is supplied. Its local one is made
-    /// only to hold a rule.
-    pub(super) fn add_firewall(
+    /// The machines' security groups, and their key pair with its name. An adopted group may keep both.
+    pub(super) fn add_ways_in(
         &mut self,
         group: &spec::NodeGroup,
         ground: &Ground<'_>,
-    ) -> Firewall {
+        launched: Option<&Content>,
+    ) -> (Firewall, Option<String>, Option<Handle<KeyPair>>) {
+        if Heritage::of(group, self.live).is_some_and(|it| it.keeps_access(launched)) {
+            return Default::default();
+        }
+        let firewall = self.add_firewall(group, ground);
+        let (name, key_pair) = self.add_key_pair(group).unzip();
+        (firewall, name, key_pair.flatten())
+    }
+
+    /// eksctl's shared group is the cluster's own here, unless one is supplied. Its local one is made
+    /// only to hold a rule.
+    fn add_firewall(&mut self, group: &spec::NodeGroup, ground: &Ground<'_>) -> Firewall {
         let choice = &group.security_groups;
         let mut firewall =
             self.find_security_groups(&choice.attached, &format!("{}.securityGroups", group.field));

@@ -11,6 +11,7 @@ use crate::Aws;
 use crate::account::{Explain, digest, every_item};
 use crate::cluster::draft::Draft;
 use crate::cluster::images::Hardware;
+use crate::ec2::launch_template::Provenance;
 use crate::ec2::{Content, catalog, filter};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -22,6 +23,18 @@ pub(super) struct Image {
     pub(super) query: Option<String>,
     /// The version in its name, if it has just been looked up.
     pub(super) kubernetes: Option<KubernetesVersion>,
+}
+
+impl Image {
+    /// What a template version notes of it.
+    pub(super) fn provenance(&self) -> Provenance {
+        Provenance {
+            image_query: self.query.clone(),
+            family: Some(families::name(self.family)),
+            root_device: Some(self.root_device.clone()),
+            ..Provenance::default()
+        }
+    }
 }
 
 /// A message and a remedy.

@@ -5,10 +5,11 @@
 
 use clusterwright_bootstrap::{Node, Settings};
 use clusterwright_engine::{Inventory, Resource};
-use clusterwright_spec::{MetadataOptions, NodeGroup, Purchase, SelfManaged};
+use clusterwright_spec::{MetadataOptions, NodeGroup, NodeRole, Purchase, SelfManaged};
 use serde_json::json;
 
 use super::firewall::Firewall;
+use super::heritage::{Aspect, Heritage};
 use crate::Aws;
 use crate::account::digest;
 use crate::ec2::Content;
@@ -21,8 +22,10 @@ pub(super) fn profile<'a>(
     launched: Option<&'a Content>,
     live: &Inventory<Aws>,
 ) -> Option<&'a str> {
-    let kept =
-        launched.filter(|it| it.provenance.kept.contains(&Kept::Profile) && !settings.states_role);
+    let is_supplied_as_adopted = matches!(group.role, NodeRole::Supplied(_))
+        && Heritage::of(group, live).is_some_and(|it| it.holds(Aspect::Role));
+    let kept = launched.filter(|it| it.provenance.kept.contains(&Kept::Profile));
+    let kept = kept.filter(|_| !settings.states_role || is_supplied_as_adopted);
     let kept = kept.and_then(|it| it.machine.profile.as_deref());
     let is_ours = |name: &str| {
         live.all::<InstanceProfile>()
@@ -51,17 +54,8 @@ pub(super) fn inherit(
             Kept::Profile if !settings.states_role && new.profile == old.profile => {}
             Kept::Disks if !settings.states_volumes => new.disks.clone_from(&old.disks),
             Kept::KeyPair if new.key_pair.is_none() => new.key_pair.clone_from(&old.key_pair),
-            Kept::Tenancy if new.placement.tenancy.is_none() => {
-                new.placement.tenancy.clone_from(&old.placement.tenancy)
-            }
             Kept::Metadata if new.metadata == MetadataOptions::default() => {
                 new.metadata.clone_from(&old.metadata)
-            }
-            Kept::EbsOptimized if new.ebs_optimized.is_none() => {
-                new.ebs_optimized = old.ebs_optimized
-            }
-            Kept::Monitoring if new.detailed_monitoring.is_none() => {
-                new.detailed_monitoring = old.detailed_monitoring
             }
             Kept::SecurityGroups if has_usual_groups && !old.security_groups.is_empty() => {
                 new.security_groups.clone_from(&old.security_groups);
@@ -74,6 +68,28 @@ pub(super) fn inherit(
                 wanted.machine.boot.clone_from(&old.boot);
                 wanted.user_data.clone_from(&launched.user_data);
                 wanted.provenance.kept_despite = Some(wishes.clone());
+            }
+            _ => continue,
+        }
+        wanted.provenance.kept.insert(*kept);
+    }
+    keep_unstated(wanted, launched);
+}
+
+/// The part of [`inherit`] that suits a managed group too.
+pub(super) fn keep_unstated(wanted: &mut Content, launched: &Content) {
+    let old = &launched.machine;
+    for kept in &launched.provenance.kept {
+        let new = &mut wanted.machine;
+        match kept {
+            Kept::Tenancy if new.placement.tenancy.is_none() => {
+                new.placement.tenancy.clone_from(&old.placement.tenancy)
+            }
+            Kept::EbsOptimized if new.ebs_optimized.is_none() => {
+                new.ebs_optimized = old.ebs_optimized
+            }
+            Kept::Monitoring if new.detailed_monitoring.is_none() => {
+                new.detailed_monitoring = old.detailed_monitoring
             }
             _ => continue,
         }

@@ -2,9 +2,10 @@
 
 mod availability;
 mod boot;
-mod families;
+pub(super) mod families;
 mod firewall;
 mod group_tags;
+mod heritage;
 mod identity;
 mod image;
 mod inheritance;
@@ -26,6 +27,7 @@ use std::collections::BTreeSet;
 use clusterwright_engine::{Catalogue, Handle, Inputs};
 use clusterwright_rollout::Policy;
 use clusterwright_spec::{self as spec, ImageFamily, Tags};
+pub(super) use heritage::{Aspect, others};
 pub(super) use identity::Grants;
 pub(super) use resolve::{resolve, resolve_sound_groups};
 pub(super) use survey::{Known, NodeSurvey};
@@ -41,6 +43,9 @@ use crate::ec2::{KeyPair, LaunchTemplate, PlacementGroup, SharedNodeRule};
 use crate::eks::{Cluster, NodeGroup};
 use crate::iam::InstanceProfile;
 use crate::nodes::policy_for;
+
+/// How the labels start that every group of a `ClusterConfig` gets.
+pub(super) const EKSCTL_LABELS: &str = "alpha.eksctl.io/";
 
 #[derive(Clone)]
 pub(super) enum GroupHandle {

@@ -5,11 +5,12 @@ use clusterwright_engine::{Handle, Inputs};
 use clusterwright_spec::{self as spec, Purchase, SelfManaged};
 
 use super::firewall::Firewall;
+use super::heritage::Heritage;
 use super::image::Image;
-use super::{boot, families, inheritance, machine_tags};
+use super::{boot, inheritance, machine_tags};
 use crate::Aws;
 use crate::cluster::images;
-use crate::ec2::launch_template::{Provenance, SpotShare, TAGGED_ALIKE, plain_price};
+use crate::ec2::launch_template::{SpotShare, TAGGED_ALIKE, plain_price};
 use crate::ec2::{Content, Machine, NodeSecurityGroup};
 use crate::eks::Cluster;
 
@@ -22,6 +23,7 @@ pub(super) struct Recipe {
     pub(super) settings: SelfManaged,
     /// What the group launches now.
     pub(super) launched: Option<Content>,
+    pub(super) heritage: Option<Heritage>,
 }
 
 impl Recipe {
@@ -45,6 +47,9 @@ impl Recipe {
                 &self.firewall,
                 &node,
             );
+            self.heritage
+                .iter()
+                .for_each(|it| it.carry_over(&mut content, launched));
         }
         content
     }
@@ -112,11 +117,6 @@ pub(super) fn content_of(
         user_data: None,
         tags,
         other_tags,
-        provenance: Provenance {
-            image_query: image.query.clone(),
-            family: Some(families::name(image.family)),
-            root_device: Some(image.root_device.clone()),
-            ..Provenance::default()
-        },
+        provenance: image.provenance(),
     }
 }

@@ -9,6 +9,7 @@ use crate::Aws;
 use crate::cluster::draft::{CniRole, Draft};
 use crate::cluster::roles::{CNI_POLICY, NAME_LIMIT, REGISTRY_POLICY};
 use crate::cluster::{addon_policies, keys};
+use crate::eks::{Addon, CNI};
 use crate::iam::{Policy, Role, RoleSpec};
 
 const IPV6_CNI_POLICY: &str = "IPv6CNI";
@@ -50,10 +51,27 @@ impl Draft<'_> {
             role.inline
                 .insert(IPV6_CNI_POLICY.to_owned(), Policy(policy));
         }
+        let adopted = self.adopted_role(&keys::node_role(&group.name), stated.name.as_ref());
+        if let Some(live) = adopted {
+            let mut needed = stated.policy_arns.clone();
+            // The CNI is about to fall back on it.
+            let cni_has_role = self
+                .live
+                .get::<Addon>(CNI)
+                .is_some_and(|it| it.role.is_some());
+            needed.extend(
+                (cni_has_role && !self.file.identity.oidc)
+                    .then(|| self.aws.partition.managed_policy(CNI_POLICY)),
+            );
+            let usual = EKSCTL_POLICIES.map(|it| self.aws.partition.managed_policy(it));
+            role.fit_to(live, |arn| usual.contains(arn) && !needed.contains(arn));
+            role.inline
+                .retain(|name, _| name != IPV6_CNI_POLICY || live.inline.contains_key(name));
+        }
         let field = format!("{}.iam", group.field);
         self.check_inline_policies(&role.inline, &field);
         let cni = self.aws.partition.managed_policy(CNI_POLICY);
-        if !stated.without_cni && !role.attached.contains(&cni) {
+        if !stated.without_cni && adopted.is_none() && !role.attached.contains(&cni) {
             let remedy =
                 "Add it, unless another policy grants the same. Nodes need it to become Ready.";
             self.warn(

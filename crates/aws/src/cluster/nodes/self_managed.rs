@@ -8,8 +8,9 @@ use clusterwright_engine::{Handle, Id, Resource};
 use clusterwright_rollout::MachineId;
 use clusterwright_spec::{self as spec, Amount, Purchase, SelfManaged};
 
+use super::heritage::Heritage;
 use super::recipe::{Recipe, content_of};
-use super::{Ground, await_network, boot};
+use super::{EKSCTL_LABELS, Ground, await_network, boot};
 use crate::autoscaling::{
     Launching, Mix, REBALANCING, Registration, ScalingGroup, ScalingGroupSpec,
 };
@@ -70,8 +71,7 @@ impl Draft<'_> {
         // instance-manager made its launch configurations from the spec, so they hold nothing to keep.
         let bequest = launched.filter(|_| self.aws.purview.is_none());
         let identity = self.add_identity(group, settings, bequest);
-        let firewall = self.add_firewall(group, ground);
-        let (key_name, key_pair) = self.add_key_pair(group).unzip();
+        let (firewall, key_name, key_pair) = self.add_ways_in(group, ground, bequest);
         let image = self.image(group)?;
         let siting = self.add_siting(group, ground.layout, live.map(|it| &it.launch.subnets));
         let (node, identity, siting) = (self.boot(group, settings, image)?, identity?, siting?);
@@ -91,14 +91,11 @@ impl Draft<'_> {
             group: group.clone(),
             settings: settings.clone(),
             launched: bequest.cloned(),
+            heritage: Heritage::of(group, self.live),
         });
 
         let (name, tags) = (self.aws.unique_name(&group.name, 128), self.tags_of(group));
-        let (in_use, profile, key_pair) = (
-            self.versions_in_use(&group.name),
-            identity.profile.clone(),
-            key_pair.flatten(),
-        );
+        let (in_use, profile) = (self.versions_in_use(&group.name), identity.profile.clone());
         let (cluster, source, copy) = (
             ground.cluster.clone(),
             Arc::clone(&recipe),
@@ -281,7 +278,10 @@ impl Draft<'_> {
                 .labels
                 .keys()
                 .chain(group.taints.iter().map(|it| &it.key));
-            if let Some(key) = keys.find(|key| !text.contains(*key)) {
+            // Only eksctl's own nodes ever had eksctl's labels.
+            let is_excused =
+                |key: &str| recipe.heritage.is_some() && key.starts_with(EKSCTL_LABELS);
+            if let Some(key) = keys.find(|key| !text.contains(*key) && !is_excused(key)) {
                 let message = format!(
                     "new nodes will lack {key}, which the user data kept from a launch configuration does not set"
                 );

@@ -17,7 +17,7 @@ use crate::account::{CLUSTER_TAG, CONTROLLER_TAG, Explain, gather};
 use crate::autoscaling::{ScalingGroup, copy_launch_configuration, describe_group, read_tags};
 use crate::cluster::keys;
 use crate::cluster::survey::Survey;
-use crate::ec2::launch_template::SuppliedVersion;
+use crate::ec2::launch_template::{Provenance, SuppliedVersion};
 use crate::ec2::{Content, LaunchTemplate, PlacementGroup, Vpc, filter};
 use crate::eks::NodeGroup;
 use crate::iam::{InstanceProfile, RoleIdentity, name_in};
@@ -140,6 +140,15 @@ impl NodeSurvey {
         now.into_iter()
             .chain(running.filter_map(|it| numbered(Some(it))))
             .collect()
+    }
+
+    /// By group, the id of its image and what a template version notes of that.
+    pub(in crate::cluster) fn image_origins(&self) -> BTreeMap<String, (String, Provenance)> {
+        let origin = |(group, image): (&String, &Result<Image, Mistake>)| {
+            let image = image.as_ref().ok()?;
+            Some((group.clone(), (image.id.clone(), image.provenance())))
+        };
+        self.images.iter().filter_map(origin).collect()
     }
 
     /// The groups for which a survey that wanted the newest has found something new, with that.

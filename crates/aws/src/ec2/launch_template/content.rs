@@ -45,6 +45,8 @@ pub(crate) struct Provenance {
     pub(crate) kept_despite: Option<String>,
     /// Whether it is a managed group's although it names an image.
     pub(crate) is_for_eks: bool,
+    /// Whether another tool made the version, so that the template's tag describes it.
+    pub(crate) is_adopted: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -145,6 +147,7 @@ impl Content {
             kept: kept.map(|(it, _)| it).collect(),
             kept_despite: text("despite"),
             is_for_eks: entries.get("for") == Some(&"eks"),
+            is_adopted: false,
         };
         Some(self)
     }

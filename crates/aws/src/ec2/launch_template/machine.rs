@@ -100,7 +100,7 @@ impl Machine {
     }
 
     /// Every setting that is made, under the name that a plan gives it.
-    pub(super) fn fields(&self) -> BTreeMap<String, Value> {
+    pub(crate) fn fields(&self) -> BTreeMap<String, Value> {
         let list = |items: &BTreeSet<String>| json!((!items.is_empty()).then_some(items));
         let spot = self.spot.map(|it| match it.on_demand_base {
             0 => format!("{}%", 100 - it.on_demand_percent),

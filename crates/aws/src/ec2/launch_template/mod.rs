@@ -1,5 +1,6 @@
 //! The launch template of a node group, which has the group's name in its key.
 
+mod adopted;
 mod content;
 mod machine;
 mod supplied;
@@ -7,6 +8,7 @@ mod wire;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub(crate) use adopted::{AS_ADOPTED, Launched};
 use async_trait::async_trait;
 use aws_sdk_ec2::types::{self, ResourceType};
 use clusterwright_bootstrap::UserData;
@@ -36,7 +38,7 @@ pub(crate) struct LaunchTemplate {
     /// Our versions, by number.
     pub(crate) versions: BTreeMap<i64, Content>,
     default_version: i64,
-    tags: Tags,
+    pub(crate) tags: Tags,
 }
 
 #[derive(Clone)]
@@ -74,12 +76,17 @@ impl LaunchTemplate {
         let describe = aws.ec2.describe_launch_template_versions();
         let versions = every_item!(describe.launch_template_id(id)).await;
         let ours = |it: &types::LaunchTemplateVersion| it.version_number.zip(Content::read(it));
+        let tags = tags::read(template.tags());
         Ok(versions.unless_gone()?.map(|versions| Self {
             id: Id::new(id),
             name: template.launch_template_name.clone().unwrap_or_default(),
-            versions: versions.iter().filter_map(ours).collect(),
+            versions: (adopted::described_versions(&tags, &versions)
+                .into_iter()
+                .flatten())
+            .chain(versions.iter().filter_map(ours))
+            .collect(),
             default_version: template.default_version_number.unwrap_or(1),
-            tags: tags::read(template.tags()),
+            tags,
         }))
     }
 
@@ -200,9 +207,12 @@ impl Desired for LaunchTemplateSpec {
         for name in BTreeSet::from_iter(wanted.keys().chain(live.keys())) {
             diff.field(name, wanted.get(name), |_| live.get(name));
         }
-        diff.map("instanceTags", &content.tags, |_| {
-            newest.map_or(&NO_TAGS, |it| &it.tags)
-        });
+        // The tags of another tool's version are not ours to claim.
+        if !content.provenance.is_adopted {
+            diff.map("instanceTags", &content.tags, |_| {
+                newest.map_or(&NO_TAGS, |it| &it.tags)
+            });
+        }
         if let Some((template, newest)) = diff.live().zip(newest) {
             let is_behind = newest != content || self.uncopied_original(template).is_some();
             // A self-managed group looks for this very content, however slight the difference.

@@ -11,6 +11,7 @@ use clusterwright_spec::{CapacityReservation, MetadataOptions, Placement, Tags, 
 use super::{Content, Disk, Machine};
 use crate::account::some;
 use crate::ec2::tags;
+use crate::iam::name_in;
 
 const FABRIC_ADAPTER: &str = "efa";
 const INSTANCE: &str = "instance";
@@ -25,6 +26,11 @@ pub(crate) fn decode_user_data(encoded: Option<&str>) -> Option<UserData> {
 impl Content {
     /// `None` if the version was made by hand.
     pub(super) fn read(version: &ec2::LaunchTemplateVersion) -> Option<Self> {
+        Self::read_settings(version)?.described_as(version.version_description()?)
+    }
+
+    /// What EC2's own fields say, whoever made the version.
+    pub(super) fn read_settings(version: &ec2::LaunchTemplateVersion) -> Option<Self> {
         let data = version.launch_template_data()?;
         let tagged = data.tag_specifications().iter();
         let mut other_tags = BTreeMap::from_iter(
@@ -40,7 +46,7 @@ impl Content {
         };
         let machine = read_machine(data);
         let market = data.instance_market_options();
-        let content = Self {
+        Some(Self {
             instance_type: data.instance_type().map(ToString::to_string),
             spot_price: market.filter(|_| !machine.capacity_block).map(price),
             machine,
@@ -48,8 +54,7 @@ impl Content {
             tags,
             other_tags,
             provenance: Default::default(),
-        };
-        content.described_as(version.version_description()?)
+        })
     }
 
     /// A whole version, since one based on another would inherit what the file has dropped.
@@ -113,7 +118,9 @@ fn read_machine(data: &ResponseLaunchTemplateData) -> Machine {
         ebs_optimized: data.ebs_optimized,
         detailed_monitoring: data.monitoring().and_then(|it| it.enabled),
         image: data.image_id.clone(),
-        profile: data.iam_instance_profile().and_then(|it| it.name.clone()),
+        profile: data
+            .iam_instance_profile()
+            .and_then(|it| Some(name_in(it.name().or(it.arn())?).to_owned())),
         security_groups: groups.iter().cloned().collect(),
         public_address: interface.and_then(|it| it.associate_public_ip_address),
         key_pair: text(data.key_name()),

@@ -26,18 +26,45 @@ const SHARED_TAG: &str = "clusterwright.io/shared";
 #[derive(Debug, Clone)]
 pub(crate) struct AccessEntry {
     arn: Id<Self>,
-    principal: String,
-    kind: String,
+    pub(crate) principal: String,
+    pub(crate) kind: String,
     username: String,
     groups: BTreeSet<String>,
     policies: Policies,
-    is_callers: bool,
+    pub(crate) is_callers: bool,
     /// Whether its tags mark it as this kind of ours.
-    is_marked: bool,
-    tags: Tags,
+    pub(crate) is_marked: bool,
+    pub(crate) tags: Tags,
 }
 
 impl AccessEntry {
+    /// As a file lists it, but for tags.
+    pub(crate) fn stated(&self) -> serde_json::Value {
+        serde_json::json!({
+            "principalARN": self.principal,
+            "type": Some(&self.kind).filter(|it| *it != "STANDARD"),
+            "kubernetesUsername": Some(self.given_name()).filter(|it| !it.is_empty()),
+            "kubernetesGroups": Vec::from_iter(self.groups.iter().filter(|it| !it.starts_with("system:"))),
+            "accessPolicies": access_policies::stated(&self.policies),
+        })
+    }
+
+    /// As it is read once it has our tags.
+    pub(crate) fn marked(self) -> Self {
+        Self {
+            is_marked: true,
+            ..self
+        }
+    }
+
+    /// Whether it gives just what EKS gives a cluster's creator.
+    pub(crate) fn is_like_creators(&self) -> bool {
+        let policies = Vec::from_iter(self.policies.keys().map(|it| name_in(it)));
+        policies == ["AmazonEKSClusterAdminPolicy"]
+            && self.groups.is_empty()
+            && self.given_name().is_empty()
+    }
+
     /// The name in the key of a principal's entry, such as `role/admin`.
     pub(crate) fn name_for(aws: &Aws, principal: &str) -> String {
         let short = match principal.split_once('/') {

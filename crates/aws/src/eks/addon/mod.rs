@@ -34,7 +34,7 @@ pub(crate) struct Addon {
     pub(crate) role: Option<String>,
     /// By service account, the roles that its pods get through EKS Pod Identity.
     pub(crate) pod_identities: BTreeMap<String, String>,
-    configuration: String,
+    pub(crate) configuration: String,
     pub(crate) namespace: Option<String>,
     modified: String,
     pub(crate) tags: Tags,

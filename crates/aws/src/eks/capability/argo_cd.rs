@@ -27,6 +27,22 @@ pub(super) struct ArgoCd {
 }
 
 impl ArgoCd {
+    /// As a file states it.
+    pub(super) fn stated(&self) -> serde_json::Value {
+        let mapping = |(role, members): (&String, &BTreeSet<Member>)| {
+            let members = members
+                .iter()
+                .map(|(kind, id)| serde_json::json!({"id": id, "type": kind}));
+            serde_json::json!({"role": role, "identities": Vec::from_iter(members)})
+        };
+        serde_json::json!({
+            "namespace": self.namespace,
+            "awsIdc": {"idcInstanceArn": self.identity_center, "idcRegion": self.identity_center_region},
+            "networkAccess": {"vpceIds": self.vpc_endpoints},
+            "rbacRoleMappings": Vec::from_iter(self.members.iter().map(mapping)),
+        })
+    }
+
     pub(super) fn of(stated: &spec::ArgoCd) -> Self {
         let members = stated.role_mappings.iter().flat_map(|mapping| {
             let member =

@@ -22,12 +22,12 @@ pub(crate) struct Capability {
     cluster: String,
     status: Status,
     issues: Vec<String>,
-    role: String,
+    pub(crate) role: String,
     delete_propagation: String,
     argo_cd: ArgoCd,
     /// Those of the access entry that EKS makes for the role.
     policies: Policies,
-    tags: Tags,
+    pub(crate) tags: Tags,
 }
 
 pub(crate) struct CapabilitySpec {
@@ -39,6 +39,17 @@ pub(crate) struct CapabilitySpec {
 }
 
 impl Capability {
+    /// As a file lists it, but for its role and tags.
+    pub(crate) fn stated(&self) -> serde_json::Value {
+        let argo_cd = (self.kind == "ARGOCD").then(|| self.argo_cd.stated());
+        serde_json::json!({
+            "name": self.name,
+            "type": self.kind,
+            "accessPolicies": access_policies::stated(&self.policies),
+            "configuration": {"argocd": argo_cd},
+        })
+    }
+
     async fn describe(aws: &Aws, name: &str) -> Result<Option<Self>> {
         let describe = aws.eks.describe_capability().cluster_name(&aws.cluster);
         let reply = describe.capability_name(name).send().await.unless_gone()?;

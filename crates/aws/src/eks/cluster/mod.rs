@@ -14,9 +14,8 @@ use aws_sdk_eks::types::{self, ClusterStatus as Status};
 use clusterwright_engine::{Found, Id, Ownership, Pace, Removal, Resource, Result, Step};
 use clusterwright_k8s::Endpoint;
 use clusterwright_spec::{AuthenticationMode, EndpointAccess, Tags};
-use settings::Settings;
-pub(crate) use settings::{AutoModeSpec, StatedSettings};
-pub(crate) use spec::ClusterSpec;
+pub(crate) use settings::{AutoModeSpec, Settings, StatedSettings};
+pub(crate) use spec::{ClusterSpec, NO_CREATOR_ACCESS_TAG};
 
 use super::read_map;
 use crate::Aws;
@@ -34,7 +33,7 @@ const MODES: [(AuthenticationMode, &str); 3] = [
 #[derive(Debug, Clone)]
 pub(crate) struct Cluster {
     name: Id<Self>,
-    arn: String,
+    pub(crate) arn: String,
     pub(crate) status: Status,
     pub(crate) version: String,
     pub(crate) vpc: Option<Id<Vpc>>,
@@ -49,11 +48,11 @@ pub(crate) struct Cluster {
     pub(crate) issuer: Option<String>,
     pub(crate) secrets_key: Option<String>,
     pub(crate) subnets: BTreeSet<Id<Subnet>>,
-    role: Id<Role>,
-    ip_family: String,
-    settings: Settings,
+    pub(crate) role: Id<Role>,
+    pub(crate) ip_family: String,
+    pub(crate) settings: Settings,
     is_protected: bool,
-    tags: Tags,
+    pub(crate) tags: Tags,
 }
 
 impl Cluster {
@@ -231,6 +230,6 @@ impl Resource for Cluster {
     }
 }
 
-fn name_of(mode: AuthenticationMode) -> &'static str {
+pub(crate) fn name_of(mode: AuthenticationMode) -> &'static str {
     MODES[mode as usize].1
 }

@@ -15,24 +15,24 @@ pub(super) const AWS_MANAGED: &str = "AWS_MANAGED";
 /// Plans and claims know each setting by its name here.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Settings {
-    pub(super) log_types: BTreeSet<String>,
-    pub(super) security_groups: BTreeSet<String>,
-    pub(super) egress_mode: String,
-    pub(super) support_type: String,
-    pub(super) zonal_shift: bool,
-    pub(super) scaling_tier: String,
-    pub(super) event_ttl: String,
-    pub(super) min_node_port: i32,
-    pub(super) max_node_port: i32,
-    pub(super) scoring_strategy: String,
-    pub(super) scoring_weights: BTreeMap<String, i32>,
-    pub(super) autoscaler_sync_period: String,
-    pub(super) remote_node_networks: BTreeSet<String>,
-    pub(super) remote_pod_networks: BTreeSet<String>,
-    pub(super) auto_mode: bool,
-    pub(super) node_pools: BTreeSet<String>,
-    pub(super) node_role: Option<String>,
+pub(crate) struct Settings {
+    pub(crate) log_types: BTreeSet<String>,
+    pub(crate) security_groups: BTreeSet<String>,
+    pub(crate) egress_mode: String,
+    pub(crate) support_type: String,
+    pub(crate) zonal_shift: bool,
+    pub(crate) scaling_tier: String,
+    pub(crate) event_ttl: String,
+    pub(crate) min_node_port: i32,
+    pub(crate) max_node_port: i32,
+    pub(crate) scoring_strategy: String,
+    pub(crate) scoring_weights: BTreeMap<String, i32>,
+    pub(crate) autoscaler_sync_period: String,
+    pub(crate) remote_node_networks: BTreeSet<String>,
+    pub(crate) remote_pod_networks: BTreeSet<String>,
+    pub(crate) auto_mode: bool,
+    pub(crate) node_pools: BTreeSet<String>,
+    pub(crate) node_role: Option<String>,
 }
 
 /// The settings that a file states, by their names in [`Settings`].

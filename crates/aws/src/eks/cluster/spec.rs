@@ -20,7 +20,7 @@ pub(super) const SECRETS_KEY: &str = "secretsKey";
 const VERSION: &str = "version";
 pub(super) const SUBNETS: &str = "subnets";
 /// Marks a cluster whose creator was given no access, which EKS does not report.
-const NO_CREATOR_ACCESS_TAG: &str = "clusterwright.io/no-creator-access";
+pub(crate) const NO_CREATOR_ACCESS_TAG: &str = "clusterwright.io/no-creator-access";
 
 pub(crate) struct ClusterSpec {
     pub(crate) version: String,

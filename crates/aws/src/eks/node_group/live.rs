@@ -18,7 +18,7 @@ pub(crate) struct NodeGroup {
 }
 
 impl NodeGroup {
-    pub(super) fn new(member: Member) -> Self {
+    pub(crate) fn new(member: Member) -> Self {
         Self {
             id: member.arn.clone(),
             members: vec![member],

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use aws_sdk_eks::types::{self, CapacityTypes, NodegroupStatus as Status};
 use clusterwright_engine::{Error, Id, Pace, Result, Step};
 use clusterwright_rollout::{Goal, Policy};
-use clusterwright_spec::{NodeRepair, Tags};
+use clusterwright_spec::{MaxUnavailable, NodeRepair, Tags};
 
 use super::fleet::MemberFleet;
 use super::settings::{self, Unavailability};
@@ -28,24 +28,27 @@ pub(crate) struct Member {
     pub(crate) instance_types: Vec<String>,
     pub(crate) image_type: String,
     pub(crate) spot: bool,
-    pub(super) capacity_block: bool,
+    pub(crate) capacity_block: bool,
     pub(crate) subnets: BTreeSet<Id<Subnet>>,
     pub(crate) role: Id<Role>,
     pub(crate) template: Option<Id<LaunchTemplate>>,
     pub(crate) template_version: Option<i64>,
+    /// The size of the disk and the name of the key pair, in a group that has no launch template.
+    pub(crate) disk_size: Option<u32>,
+    pub(crate) key_pair: Option<String>,
     pub(crate) min: u32,
     pub(crate) max: u32,
     pub(crate) desired: u32,
-    pub(super) labels: BTreeMap<String, String>,
-    pub(super) taints: BTreeMap<String, String>,
+    pub(crate) labels: BTreeMap<String, String>,
+    pub(crate) taints: BTreeMap<String, String>,
     pub(super) unavailability: Unavailability,
     pub(crate) scaling_group: Option<String>,
     /// Filled in only by a listing.
-    pub(super) adjustments: Adjustments,
+    pub(crate) adjustments: Adjustments,
     /// Its instances, if it has its own image: EKS then labels a node late or not at all. Filled in
     /// by a listing and by [`Self::settle`].
     pub(super) machines: BTreeSet<String>,
-    pub(super) repair: NodeRepair,
+    pub(crate) repair: NodeRepair,
     pub(crate) tags: Tags,
 }
 
@@ -86,6 +89,8 @@ impl Member {
             .into_iter()
             .flat_map(|health| health.issues());
         Ok(Self {
+            disk_size: group.disk_size.map(i32::unsigned_abs),
+            key_pair: group.remote_access().and_then(|it| it.ec2_ssh_key.clone()),
             min: size(scaling.min_size),
             max: size(scaling.max_size),
             desired: size(scaling.desired_size),
@@ -119,6 +124,11 @@ impl Member {
     pub(crate) fn version_of(&self, template: &str) -> Option<i64> {
         let is_it = self.template.as_ref()?.as_str() == template;
         self.template_version.filter(|_| is_it)
+    }
+
+    /// How many nodes an update may take away, unless that is the usual one.
+    pub(crate) fn unusual_unavailability(&self) -> Option<MaxUnavailable> {
+        (self.unavailability != Unavailability::or_default(None)).then_some(self.unavailability.0)
     }
 
     pub(crate) fn is_busy(&self) -> bool {

@@ -142,7 +142,7 @@ impl NodeGroupSpec {
             .update_nodegroup_version()
             .cluster_name(&self.cluster);
         let reply = (update.nodegroup_name(&group.name))
-            .launch_template(self.newest_template())
+            .set_launch_template(self.newest_template())
             .set_version(version.cloned())
             .set_release_version(release.cloned())
             .force(self.policy.force)

@@ -69,7 +69,7 @@ pub(super) fn sdk_taints(taints: &BTreeMap<String, String>) -> Option<Vec<types:
 
 /// How many nodes EKS may take away at once.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Unavailability(MaxUnavailable);
+pub(super) struct Unavailability(pub(super) MaxUnavailable);
 
 impl Unavailability {
     pub(super) fn or_default(stated: Option<MaxUnavailable>) -> Self {

@@ -27,7 +27,7 @@ pub(crate) struct NodeGroupSpec {
     /// Whether the group's role has been deleted, and is to be made again under its name.
     pub(crate) has_lost_role: bool,
     pub(crate) subnets: BTreeSet<Id<Subnet>>,
-    /// Only a group that is as instance-manager made it has none.
+    /// Only a group that is as another tool made it can have none.
     pub(crate) template: Option<Id<LaunchTemplate>>,
     /// The versions of the template that give the wanted machine. Any of them will do.
     pub(crate) template_versions: BTreeSet<i64>,
@@ -238,7 +238,7 @@ impl NodeGroupSpec {
         let reply = (create.nodegroup_name(successor::name(&self.name, generation)))
             .node_role(&self.role)
             .set_subnets(Some(self.subnets.iter().map(String::from).collect()))
-            .launch_template(self.newest_template())
+            .set_launch_template(self.newest_template())
             .set_instance_types(some(self.instance_types.clone()))
             .set_ami_type((!self.has_own_image()).then(|| self.image_type.as_str().into()))
             .set_release_version(release)
@@ -271,11 +271,9 @@ impl NodeGroupSpec {
                 .is_some_and(|version| self.template_versions.contains(&version))
     }
 
-    pub(super) fn newest_template(&self) -> LaunchTemplateSpecification {
+    pub(super) fn newest_template(&self) -> Option<LaunchTemplateSpecification> {
         let version = self.template_versions.last().map(i64::to_string);
-        LaunchTemplateSpecification::builder()
-            .set_id(self.template.as_ref().map(String::from))
-            .set_version(version)
-            .build()
+        let template = LaunchTemplateSpecification::builder().id(self.template.as_ref()?);
+        Some(template.set_version(version).build())
     }
 }

@@ -6,15 +6,18 @@ mod template;
 
 use std::collections::BTreeSet;
 
-use clusterwright_engine::{Handle, Id, Inputs};
+use clusterwright_engine::{Handle, Id, Inputs, Resource};
 use clusterwright_spec::{self as spec, Amount, MaxUnavailable, NodeRole};
 
-use super::{Ground, await_network};
+use super::heritage::{Aspect, Heritage};
+use super::siting::Siting;
+use super::{EKSCTL_LABELS, Ground, await_network};
 use crate::Aws;
+use crate::account::ADOPTED_TAG;
 use crate::cluster::draft::Draft;
 use crate::ec2::LaunchTemplate;
 use crate::eks::{Adjustments, CUSTOM_IMAGE, Member, NodeGroup, NodeGroupSpec, first_name};
-use crate::iam::name_in;
+use crate::iam::{Role, name_in};
 use crate::link::Link;
 
 /// The launch template that EKS is given.
@@ -55,7 +58,14 @@ impl<'a> Draft<'a> {
         group: &spec::NodeGroup,
         ground: &Ground<'_>,
     ) -> Option<Handle<NodeGroup>> {
-        let (tags, working) = (self.tags_of(group), self.working(group));
+        let (mut tags, working) = (self.tags_of(group), self.working(group));
+        let (heritage, mut labels) = (Heritage::of(group, self.live), group.labels.clone());
+        if let Some((heritage, live)) = heritage.as_ref().zip(working) {
+            // A successor must have it too.
+            tags.insert(ADOPTED_TAG.to_owned(), heritage.mark.clone());
+            labels
+                .retain(|key, _| !key.starts_with(EKSCTL_LABELS) || live.labels.contains_key(key));
+        }
         if working.is_none() && group.is_instance_group() {
             self.check_name_in_eks(group);
         }
@@ -72,8 +82,14 @@ impl<'a> Draft<'a> {
         let system = self.system(group)?;
         let siting = self.add_siting(group, ground.layout, working.map(|it| &it.subnets))?;
         let template = match &group.managed.launch_template {
-            Some(supplied) => self.check_supplied(group, &supplied.id, &system)?,
-            None => self.add_template(group, ground, &system, &siting)?,
+            Some(supplied) => Some(self.check_supplied(group, &supplied.id, &system)?),
+            None if heritage.is_some_and(|it| {
+                self.needs_no_template(group, &it, &role, (&system, &siting))
+            }) =>
+            {
+                None
+            }
+            None => Some(self.add_template(group, ground, &system, &siting)?),
         };
         let adjustments = Adjustments {
             suspended: group.suspended.clone(),
@@ -86,13 +102,13 @@ impl<'a> Draft<'a> {
             .map(String::from);
         let is_held_back = group.managed.version.is_some_and(|it| it != self.version);
         let mut instance_types = group.instance_types.clone();
-        instance_types.retain(|_| !template.names_type());
+        instance_types.retain(|_| !template.as_ref().is_some_and(Template::names_type));
 
         let (group, places, image_type) = (group.clone(), siting.places, system.image_type);
         let (cluster, groundwork) = (ground.cluster.clone(), ground.groundwork.clone());
         Some(self.graph.add(group.name.clone(), move |inputs| {
             await_network(inputs, &groundwork, &places);
-            let (template, template_versions) = template.find(inputs);
+            let (template, template_versions) = template.as_ref().map(|it| it.find(inputs)).unzip();
             NodeGroupSpec {
                 name: group.name.clone(),
                 cluster: inputs.id(&cluster),
@@ -100,8 +116,8 @@ impl<'a> Draft<'a> {
                 has_lost_role,
                 is_held_back,
                 subnets: places.iter().map(|place| place.subnet.id(inputs)).collect(),
-                template: Some(template),
-                template_versions,
+                template,
+                template_versions: template_versions.unwrap_or_default(),
                 instance_types: instance_types.clone(),
                 image_type: image_type.clone(),
                 version: version.clone(),
@@ -111,13 +127,46 @@ impl<'a> Draft<'a> {
                 repair: group.managed.repair.clone(),
                 adjustments: adjustments.clone(),
                 sizes: group.sizes,
-                labels: group.labels.clone(),
+                labels: labels.clone(),
                 taints: group.taints.clone(),
                 max_unavailable: max_unavailable(&group),
                 policy: policy.clone(),
                 tags: tags.clone(),
             }
         }))
+    }
+
+    /// A group that was adopted without a launch template cannot be given one, so it does without
+    /// until it needs a successor anyway.
+    fn needs_no_template(
+        &self,
+        group: &spec::NodeGroup,
+        heritage: &Heritage,
+        role: &Link<Role>,
+        (system, siting): (&system::System<'_>, &Siting),
+    ) -> bool {
+        let role = match role {
+            Link::Ours(role) => self.live.get::<Role>(&role.key().name).map(Role::id),
+            Link::Existing(id) => Some(id),
+        };
+        let subnets: Option<BTreeSet<_>> = siting.places.iter().map(|it| it.id.clone()).collect();
+        let stays = |live: &Member| {
+            live.template.is_none()
+                && (&live.instance_types, &live.image_type, live.spot)
+                    == (&group.instance_types, &system.image_type, group.spot)
+                && (Some(&live.role), Some(&live.subnets)) == (role, subnets.as_ref())
+                && group
+                    .managed
+                    .release_version
+                    .as_ref()
+                    .is_none_or(|it| Some(it) >= live.release.as_ref())
+        };
+        let mut aspects = Aspect::ALL
+            .into_iter()
+            .filter(|it| ![Aspect::Role, Aspect::Tags].contains(it));
+        self.working(group).is_some_and(stays)
+            && aspects.all(|it| heritage.holds(it))
+            && !self.aws.wishes.rotate.contains(&group.name)
     }
 
     /// EKS knows no namespaces, so an `InstanceGroup` can have the name of any other group.

@@ -12,10 +12,11 @@ use crate::account::digest;
 use crate::cluster::draft::Draft;
 use crate::cluster::images;
 use crate::cluster::nodes::firewall::Firewall;
+use crate::cluster::nodes::heritage::Heritage;
 use crate::cluster::nodes::image::Image;
 use crate::cluster::nodes::launched::launched_by_eks;
 use crate::cluster::nodes::siting::Siting;
-use crate::cluster::nodes::{Ground, boot, families, machine_tags};
+use crate::cluster::nodes::{Ground, boot, families, inheritance, machine_tags};
 use crate::ec2::launch_template::Provenance;
 use crate::ec2::{Content, LaunchTemplateSpec, Machine};
 use crate::eks::Cluster;
@@ -27,6 +28,8 @@ pub(super) struct Recipe {
     /// What joins the cluster, unless EKS writes that.
     node: Option<Node>,
     firewall: Firewall,
+    /// With what an adopted group launches now.
+    heritage: Option<(Heritage, Content)>,
     /// Absent if nothing needs it, so that the template is made while the control plane builds.
     cluster: Option<Handle<Cluster>>,
 }
@@ -42,6 +45,10 @@ impl Recipe {
             }
             content.user_data = node.user_data_for_eks().ok();
             content.machine.boot = Some(whole_fingerprint(&node));
+        }
+        if let Some((heritage, launched)) = &self.heritage {
+            inheritance::keep_unstated(&mut content, launched);
+            heritage.carry_over(&mut content, launched);
         }
         content
     }
@@ -70,14 +77,23 @@ impl Draft<'_> {
         system: &System<'_>,
         siting: &Siting,
     ) -> Option<Template> {
-        let firewall = self.add_firewall(group, ground);
-        let (key_name, key_pair) = self.add_key_pair(group).unzip();
         let root = system
             .image
             .map_or(images::root_device(system.family), |it| &it.root_device);
         let launched = self
             .working(group)
             .and(launched_by_eks(self.live, &group.name));
+        let (firewall, key_name, key_pair) = self.add_ways_in(group, ground, launched);
+        let mut heritage = Heritage::of(group, self.live);
+        let family_now = self
+            .working(group)
+            .and_then(|it| spec::ImageFamily::of_image_type(&it.image_type));
+        if family_now.is_some_and(|it| it != system.family) {
+            heritage.iter_mut().for_each(Heritage::give_up_user_data);
+        }
+        let keeps_type_in_template = heritage.is_some()
+            && group.instance_types.len() == 1
+            && launched.is_some_and(|it| it.instance_type.is_some());
         let mut content = Content {
             machine: Machine {
                 rotation: self.rotation(&group.name, launched.map(|it| it.machine.rotation)),
@@ -88,7 +104,7 @@ impl Draft<'_> {
             instance_type: group
                 .instance_types
                 .first()
-                .filter(|_| group.capacity_block)
+                .filter(|_| group.capacity_block || keeps_type_in_template)
                 .cloned(),
             tags: machine_tags(group),
             ..Content::default()
@@ -113,13 +129,14 @@ impl Draft<'_> {
             content,
             node,
             firewall,
+            heritage: heritage.zip(launched.cloned()),
             cluster: needs_cluster.then(|| ground.cluster.clone()),
         };
 
         let (name, tags) = (self.aws.unique_name(&group.name, 128), self.tags_of(group));
         let in_use = self.versions_in_use(&group.name);
         let managed_by_eks = self.working(group).and_then(|it| it.scaling_group.clone());
-        let (source, siting, key_pair) = (recipe.clone(), siting.clone(), key_pair.flatten());
+        let (source, siting) = (recipe.clone(), siting.clone());
         let template = self.graph.add(&group.name, move |inputs| {
             key_pair.iter().for_each(|it| inputs.after(it));
             siting.await_in(inputs);
@@ -146,11 +163,8 @@ impl Draft<'_> {
     ) -> Option<Node> {
         content.machine.image = Some(image.id.clone());
         content.provenance = Provenance {
-            image_query: image.query.clone(),
-            family: Some(families::name(image.family)),
-            root_device: Some(image.root_device.clone()),
             is_for_eks: true,
-            ..Provenance::default()
+            ..image.provenance()
         };
         let mut node = self.node(group, image)?;
         // A command that reads none of eksctl's files never learns of them.
