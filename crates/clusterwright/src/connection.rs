@@ -18,7 +18,7 @@ use crate::arguments::{
 };
 use crate::commands::sandbox;
 use crate::interrupt::Interrupt;
-use crate::output::{self, Progress};
+use crate::output::{self, Progress, Timeline};
 
 /// A cluster's name and, unless the environment is to give it, its region.
 pub(crate) struct Named {
@@ -32,6 +32,7 @@ pub(crate) struct Named {
 pub(crate) struct Connection {
     pub(crate) session: Session,
     pub(crate) progress: Progress,
+    pub(crate) timeline: Timeline,
     pub(crate) interrupt: Interrupt,
 }
 
@@ -317,13 +318,15 @@ impl Cloud {
         settings.command = format!("clusterwright {}", Vec::from_iter(arguments).join(" "));
         settings.account.clone_from(&self.account);
         settings.store.clone_from(&self.store);
-        settings.events = progress.events();
+        let timeline = Timeline::default();
+        settings.events = timeline.before(progress.events());
         settings.interrupt = interrupt.token.clone();
         let session =
             Session::open_at(self.locate(cluster).await?, &cluster.name, settings).await?;
         Ok(Connection {
             session,
             progress,
+            timeline,
             interrupt,
         })
     }

@@ -37,6 +37,10 @@ impl Interrupt {
         self.is_writing.store(true, Ordering::SeqCst);
     }
 
+    pub(crate) fn end_writing(&self) {
+        self.is_writing.store(false, Ordering::SeqCst);
+    }
+
     fn receive(&self) {
         if self.token.is_cancelled() || !self.is_writing.load(Ordering::SeqCst) {
             output::say("\nInterrupted.");

@@ -3,15 +3,17 @@
 mod arguments;
 mod commands;
 mod connection;
+mod eksctl;
 mod interrupt;
+mod invocation;
 mod output;
 
 use std::process::ExitCode;
 
-use clap::Parser;
 use tokio::runtime::Builder;
 
-use crate::arguments::{Arguments, Command};
+use crate::arguments::{Command, Format};
+use crate::invocation::Invocation;
 
 fn main() -> ExitCode {
     // Fails only if a provider is installed already, and there is no other to install.
@@ -19,28 +21,37 @@ fn main() -> ExitCode {
         .install_default()
         .ok();
 
-    let arguments = match Arguments::try_parse() {
-        Ok(arguments) => arguments,
+    let invocation = match invocation::parse(std::env::args_os().collect()) {
+        Ok(invocation) => invocation,
         // clap would exit with 2, which is how `plan --detailed-exitcode` reports changes.
         Err(error) => {
             error.print().ok();
             return ExitCode::from(u8::from(error.use_stderr()));
         }
     };
-    let format = arguments.command.format();
-    let mut runtime = match arguments.command {
+    let command = match &invocation {
+        Invocation::Own(command) => Some(&**command),
+        _ => None,
+    };
+    let format = command.map_or(Format::Text, Command::format);
+    let mut runtime = match command {
         // It mostly waits, and every further thread would keep a heap as large as the first's.
-        Command::Controller(_) => Builder::new_current_thread(),
+        Some(Command::Controller(_)) => Builder::new_current_thread(),
         _ => Builder::new_multi_thread(),
     };
     let runtime = runtime
         .enable_all()
         .build()
         .expect("the system has room for a runtime");
-    runtime
-        .block_on(commands::run(arguments.command))
-        .unwrap_or_else(|failure| {
-            output::failure::report(&failure, format);
-            ExitCode::FAILURE
-        })
+    let run = async {
+        match invocation {
+            Invocation::Own(command) => commands::run(*command).await,
+            Invocation::Eksctl(command) => eksctl::run(*command).await.map(|()| ExitCode::SUCCESS),
+            Invocation::Unsupported(error) => Err(error.into()),
+        }
+    };
+    runtime.block_on(run).unwrap_or_else(|failure| {
+        output::failure::report(&failure, format);
+        ExitCode::FAILURE
+    })
 }

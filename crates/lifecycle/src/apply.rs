@@ -9,7 +9,7 @@ use clusterwright_spec::AnySpec;
 
 use crate::approval::{ensure_approved, ensure_current, ensure_unrevised, keys_of};
 use crate::pause::ensure_awake;
-use crate::pins::{Commanded, Pin, Upgrading};
+use crate::pins::{Commanded, Edits, Pin, Upgrading};
 use crate::plan::{Draft, ensure_known};
 use crate::provider::{Blueprint, Provider};
 use crate::steward::Steward;
@@ -87,6 +87,7 @@ impl<P: Provider> Steward<P> {
             }
             if has_succeeded && self.files_take_over(input, &review.plan.scope) {
                 Commanded::clear(record);
+                Edits::clear(record);
             }
         };
         self.release(lease, result, settle).await?;
@@ -200,6 +201,7 @@ impl<P: Provider> Steward<P> {
                 .upgrade_to
                 .iter()
                 .for_each(|it| Commanded(*it).write(record));
+            Edits::note(record, input);
             // A restore takes the place of an upgrade that has gone wrong.
             wishes.restore.iter().for_each(|_| Upgrading::clear(record));
             course.journey.iter().for_each(|it| it.begin(record));
@@ -251,7 +253,7 @@ fn ensure_nothing_left_out<P: Provider>(begun: &Begun<P>) -> Result<(), Failure>
 }
 
 /// The changes of the latest runs, back to the last one that succeeded.
-async fn unfinished_changes(records: &Records, record: &Record) -> Result<Vec<Change>> {
+pub(crate) async fn unfinished_changes(records: &Records, record: &Record) -> Result<Vec<Change>> {
     let mut changes = Vec::new();
     for revision in record
         .revisions

@@ -1,8 +1,9 @@
 //! Holding a run to what its user has agreed to.
 
-use clusterwright_engine::{Change, Document, Error, Key, Record, Result, Scope};
+use clusterwright_engine::{Change, Document, Error, Fault, Key, Record, Result, Scope};
 use clusterwright_platform::{Approved, is_of_platform};
 
+use crate::edit::is_of_an_edit;
 use crate::plan::ensure_known_in_cloud;
 use crate::provider::Provider;
 use crate::steward::Steward;
@@ -71,15 +72,25 @@ pub(crate) fn ensure_unrevised(reviewed: &PlanDocument, record: &Record) -> Resu
         .revisions
         .iter()
         .filter(|it| it.number > reviewed.revision);
+    let is_edit = is_of_an_edit(&reviewed.scope);
+    // An edit can simply be made again, on what that run has left.
+    let fault = if is_edit {
+        Fault::Locked
+    } else {
+        Fault::Invalid
+    };
     match newer
         .next_back()
-        .filter(|_| reviewed.scope == Scope::Cluster)
+        .filter(|_| is_edit || reviewed.scope == Scope::Cluster)
     {
         None => Ok(()),
-        Some(revision) => Err(Error::invalid(format!(
-            "{} applied revision {} after this plan was made",
-            revision.who, revision.number
-        ))
+        Some(revision) => Err(Error::new(
+            fault,
+            format!(
+                "{} applied revision {} after this plan was made",
+                revision.who, revision.number
+            ),
+        )
         .remedy("Nothing was changed. Run the command again to see what is left to do.")),
     }
 }

@@ -16,6 +16,8 @@ pub struct Input {
     pub(crate) documents: Vec<Document>,
     /// Whether they come from the record, so that the paths in them may lead nowhere here.
     pub(crate) is_recorded: bool,
+    /// Whether a command has edited them since.
+    pub(crate) is_edit: bool,
 }
 
 impl Input {
@@ -33,6 +35,7 @@ impl Input {
         Ok(Self {
             spec: load(&sources)?,
             is_recorded: false,
+            is_edit: false,
             documents: sources
                 .into_iter()
                 .map(|Source { name, text }| Document { name, text })
@@ -101,6 +104,15 @@ pub struct PlanDocument {
     /// The platform's outputs, once the plan has been carried out.
     #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
     pub outputs: Vec<OutputValue>,
+}
+
+impl PlanDocument {
+    /// Whether `--only` or a missing `ClusterConfig` has narrowed it, and not the command itself.
+    pub fn is_narrowed(&self) -> bool {
+        self.scope != Scope::Cluster
+            && self.wishes.rotate.is_empty()
+            && !crate::edit::is_of_an_edit(&self.scope)
+    }
 }
 
 /// Such as `account 111122223333` or `project shop`. A project's id starts with a letter.

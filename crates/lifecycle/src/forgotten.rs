@@ -43,7 +43,7 @@ impl<P: Provider> Steward<P> {
         }
         let recorded = last_applied(records, record).await?;
         let mut completed = self.complete(Input::sources_of(&input.documents), &recorded)?;
-        completed.input.is_recorded = input.is_recorded;
+        (completed.input.is_recorded, completed.input.is_edit) = (input.is_recorded, input.is_edit);
         Ok(completed)
     }
 

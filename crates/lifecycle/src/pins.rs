@@ -1,15 +1,17 @@
 //! What the use cases keep among the record's pins. Every later release must be able to read it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use clusterwright_aws::Ties;
-use clusterwright_engine::{Error, Key, Record, Result};
+use clusterwright_engine::{Document, Error, Key, Record, Result};
 use clusterwright_nodes::Size;
 use clusterwright_spec::KubernetesVersion;
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+
+use crate::Input;
 
 pub(crate) trait Pin: Serialize + DeserializeOwned {
     const NAME: &'static str;
@@ -81,6 +83,20 @@ pub enum Phase {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Commanded(pub(crate) KubernetesVersion);
 
+/// The digests of the files that commands have edited since a file was last applied in full.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Edits(pub(crate) BTreeSet<String>);
+
+impl Edits {
+    pub(crate) fn note(record: &mut Record, input: &Input) {
+        if input.is_edit {
+            let mut edits = Self::read(Some(record)).ok().flatten().unwrap_or_default();
+            edits.0.insert(Document::digest(&input.documents));
+            edits.write(record);
+        }
+    }
+}
+
 /// That the cluster may have a platform.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -141,4 +157,8 @@ mod tests {
             );
         }
     }
+}
+
+impl Pin for Edits {
+    const NAME: &'static str = "edits";
 }

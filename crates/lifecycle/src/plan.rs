@@ -1,26 +1,25 @@
 //! Planning, which takes no lease and writes nothing.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use clusterwright_aws::is_out_of_reach;
 use clusterwright_engine::{
-    Change, Document, Error, Fault, Inventory, Key, Outcome, Plan, Record, Records, Refusal,
-    Result, Scope, Unknown,
+    Change, Document, Error, Fault, Inventory, Key, Outcome, Plan, Record, Refusal, Result, Scope,
+    Unknown,
 };
-use clusterwright_platform::PLATFORM;
+use clusterwright_platform::{PLATFORM, is_of_platform};
 use clusterwright_spec::{AnySpec, Diagnostics};
 
+use crate::edit::files_key;
 use crate::forgotten::{self, Completed};
 use crate::pause::ensure_awake;
-use crate::pins::{Commanded, Pin};
+use crate::pins::{Commanded, Edits, Pin};
 use crate::platform;
 use crate::provider::{Blueprint, Provider};
 use crate::steward::{Home, Steward};
 use crate::upgrade::ensure_unblocked;
 use crate::{Failure, Input, PlanDocument, Problem};
-
-/// How far back a plan looks for colleagues' revisions that it would undo.
-const REVISIONS_CHECKED: usize = 10;
 
 /// A plan to show, and what it takes to act on it.
 pub struct Review {
@@ -34,6 +33,8 @@ pub struct Review {
     /// Whether acting on the plan would write nothing, not even to the record.
     pub(crate) is_settled: bool,
     pub(crate) platform: Option<platform::Task>,
+    /// For each change to the graph, those that it waits for.
+    pub(crate) waits: BTreeMap<Key, BTreeSet<Key>>,
 }
 
 /// A plan that can be carried out.
@@ -51,7 +52,36 @@ impl Review {
             completed: None,
             is_settled: false,
             platform: None,
+            waits: BTreeMap::new(),
         }
+    }
+
+    /// For each of the plan's changes, the places in the plan of those that it waits for. An upgrade
+    /// comes before the graph, and the platform after it.
+    pub fn order(&self) -> Vec<BTreeSet<usize>> {
+        let changes = &self.plan.changes;
+        let places = BTreeMap::from_iter(
+            changes
+                .iter()
+                .enumerate()
+                .map(|(place, it)| (it.key(), place)),
+        );
+        let stage = |it: &Change| match (is_of_platform(it), self.waits.contains_key(&it.key())) {
+            (true, _) => 2,
+            (_, is_in_graph) => usize::from(is_in_graph),
+        };
+        let stages = Vec::from_iter(changes.iter().map(stage));
+        let waits = |(change, stage): (&Change, &usize)| {
+            let earlier = (0..changes.len()).filter(|it| stages[*it] < *stage);
+            let inputs = self
+                .waits
+                .get(&change.key())
+                .into_iter()
+                .flatten()
+                .filter_map(|it| places.get(it).copied());
+            earlier.chain(inputs).collect()
+        };
+        changes.iter().zip(&stages).map(waits).collect()
     }
 
     /// Fails with the findings that stop an upgrade.
@@ -155,7 +185,7 @@ impl<P: Provider> Steward<P> {
         document.unknown.extend_from_slice(draft.plan.unknown());
         (document.unknown).extend(draft.plan.left_out().map(|(it, _)| it.clone()));
         match record {
-            Some(record) => document.warnings = self.undone(&home.records, record, &document.changes).await,
+            Some(record) => document.warnings = self.undone(&home.records, record, &document.changes, input.is_edit).await,
             None if home.record.is_ok() && home.cluster_id.is_some() => document.warnings.push(
                 "The cluster has no record, so this plan removes no tag, label or policy and keeps \
                  each group's live size. The next apply starts a new record."
@@ -187,8 +217,8 @@ impl<P: Provider> Steward<P> {
                 .await;
             self.plan_platform(task, site, &mut document).await?;
         }
-        let takes_over =
-            self.files_take_over(&input, &document.scope) && Commanded::read(record)?.is_some();
+        let takes_over = self.files_take_over(&input, &document.scope)
+            && (Commanded::read(record)?.is_some() || Edits::read(record)?.is_some());
         let is_recorded = |record: &Record| {
             let latest = record.revisions.last();
             record.leases.is_empty()
@@ -209,6 +239,7 @@ impl<P: Provider> Steward<P> {
             home,
             completed: Some(input),
             platform,
+            waits: draft.plan.waits(),
         })
     }
 
@@ -232,13 +263,14 @@ impl<P: Provider> Steward<P> {
         let blueprint = self.provider.blueprint(spec, inventory, record).await;
         let blueprint = blueprint.map_err(|it| unless_unread(it.into()))?;
         let (graph, inventory) = (blueprint.graph(), blueprint.live());
-        let of_platform = platform::keys(spec);
+        let mut of_no_graph = platform::keys(spec);
+        of_no_graph.extend(only.contains(&files_key()).then(files_key));
         let mut scope = scope_of::<P>(
             only,
             &graph
                 .keys()
                 .chain(inventory.keys())
-                .chain(&of_platform)
+                .chain(&of_no_graph)
                 .collect(),
         )?;
         if let Scope::Keys(keys) = &mut scope {
@@ -252,51 +284,21 @@ impl<P: Provider> Steward<P> {
                 graph.add_missing_inputs(keys, |key| inventory.contains(key));
             }
         }
-        let no_claims = BTreeMap::new();
-        let mut plan = Plan::new(
-            graph,
-            inventory,
-            record.map_or(&no_claims, |it| &it.claims),
-            scope,
-        );
+        let mut claims = record.map_or_else(Cow::default, |it| Cow::Borrowed(&it.claims));
+        for key in &self.settings.resized {
+            claims
+                .to_mut()
+                .entry(key.clone())
+                .or_default()
+                .renew("desiredCapacity");
+        }
+        let mut plan = Plan::new(graph, inventory, &claims, scope);
         if !plan.refusals().is_empty() {
             return Err(unless_unread(refused::<P>(plan.refusals(), Some(spec))));
         }
         plan.set_aside(is_out_of_reach);
         self.ensure_none_forgotten(plan.changes())?;
         Ok(Draft { plan, blueprint })
-    }
-
-    /// Names the revisions that others have made since the caller's last, and that these changes
-    /// would take back.
-    async fn undone(&self, records: &Records, record: &Record, changes: &[Change]) -> Vec<String> {
-        let recent = record.revisions.iter().rev().take(if changes.is_empty() {
-            0
-        } else {
-            REVISIONS_CHECKED
-        });
-        let theirs = recent.take_while(|revision| revision.who != self.provider.place().caller);
-        let checks = theirs.map(|revision| async move {
-            let earlier = records.detail(revision).await.ok()??.changes;
-            let undone = changes
-                .iter()
-                .filter(|change| earlier.iter().any(|it| change.undoes(it)));
-            let keys = Vec::from_iter(undone.map(|change| change.key().to_string()));
-            (!keys.is_empty()).then(|| {
-                format!(
-                    "This undoes revision {}, which {} applied at {:.0}: {}.",
-                    revision.number,
-                    revision.who,
-                    revision.when,
-                    keys.join(", ")
-                )
-            })
-        });
-        futures::future::join_all(checks)
-            .await
-            .into_iter()
-            .flatten()
-            .collect()
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use clusterwright_engine::{Clock, Error, Events, Host, LocalHost, Result};
+use clusterwright_engine::{Clock, Error, Events, Host, Key, LocalHost, Result};
 use clusterwright_k8s::Budgets;
 use clusterwright_nodes::Wishes;
 use tokio_util::sync::CancellationToken;
@@ -43,6 +43,8 @@ pub struct Settings {
     pub clock: Clock,
     /// Tells whether a lease's holder lives.
     pub host: Arc<dyn Host>,
+    /// The groups that get their stated size although the files have not changed it.
+    pub(crate) resized: Vec<Key>,
 }
 
 impl Default for Settings {
@@ -62,6 +64,7 @@ impl Default for Settings {
             interrupt: CancellationToken::new(),
             clock: Clock::SYSTEM,
             host: Arc::new(LocalHost),
+            resized: Vec::new(),
         }
     }
 }

@@ -52,7 +52,13 @@ impl<P: Provider> Steward<P> {
         self.with_adopted(live).await
     }
 
-    pub(crate) async fn with_adopted(&self, mut live: Inventory<P::Cloud>) -> Inventory<P::Cloud> {
+    /// The same, with the groups that Clusterwright's controller manages.
+    pub(crate) async fn observe_all_machines(&self) -> Inventory<P::Cloud> {
+        let live = self.provider.observe_all_machines().await;
+        self.with_adopted(live).await
+    }
+
+    async fn with_adopted(&self, mut live: Inventory<P::Cloud>) -> Inventory<P::Cloud> {
         if self.provider.has_adopted(&live) {
             // Whoever needs the record reads it again, and reports why it cannot.
             let record = self

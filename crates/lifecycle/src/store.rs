@@ -30,6 +30,11 @@ impl StoreUrl {
         }
     }
 
+    /// `BUCKET[/FOLDER]`, if it is in S3.
+    pub fn in_s3(&self) -> Option<&str> {
+        self.bucket("s3")
+    }
+
     /// The store, if it is a local folder.
     pub(crate) fn open_folder(&self) -> Option<Arc<dyn Store>> {
         match &self.0 {

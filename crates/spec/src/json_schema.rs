@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::reader::{Form, Shape};
+use crate::reader::{Form, Schema, Shape};
 use crate::rules::region;
 use crate::{eksctl, instance_group, kubeadm, platform, rollout};
 
@@ -14,13 +14,7 @@ const LISTS: [&str; 2] = ["List", "InstanceGroupList"];
 /// It describes files in their clean form, so an editor marks some that [`load`](crate::load)
 /// reads all the same, such as one with a key in the wrong letter case.
 pub fn json_schema() -> Value {
-    let formats = [
-        ("ClusterConfig", &eksctl::SCHEMA),
-        ("InstanceGroup", &instance_group::SCHEMA),
-        ("Cluster", &kubeadm::SCHEMA),
-        ("Platform", &platform::SCHEMA),
-        ("Rollout", &rollout::SCHEMA),
-    ];
+    let formats = formats();
     let when = |kinds: &[&str], then: Value| json!({"if": {"type": "object", "required": ["kind"], "properties": {"kind": {"enum": kinds}}}, "then": then});
     let mut cases = Vec::from(
         formats.map(|(kind, _)| when(&[kind], json!({"$ref": format!("#/definitions/{kind}")}))),
@@ -41,6 +35,16 @@ pub fn json_schema() -> Value {
         "allOf": cases,
         "definitions": Map::from_iter(definitions),
     })
+}
+
+pub(crate) fn formats() -> [(&'static str, &'static Schema); 5] {
+    [
+        ("ClusterConfig", &*eksctl::SCHEMA),
+        ("InstanceGroup", &*instance_group::SCHEMA),
+        ("Cluster", &*kubeadm::SCHEMA),
+        ("Platform", &*platform::SCHEMA),
+        ("Rollout", &*rollout::SCHEMA),
+    ]
 }
 
 fn field(shape: &Shape) -> Value {

@@ -18,6 +18,7 @@ mod load;
 mod model;
 mod platform;
 mod reader;
+mod reference;
 mod rollout;
 mod rules;
 mod source;
@@ -40,6 +41,7 @@ pub use platform::{
     Chart, ChartSource, Manifest, Output, OutputSource, Platform, PlatformStep, Resolver, Secret,
     SecretSource, Unresolved, fill_text,
 };
+pub use reference::field_reference;
 pub use source::{Source, read_sources};
 pub use starter::{kubeadm_starter, starter};
 pub use yaml::{Scalars, parse_value};

@@ -18,7 +18,8 @@ pub(crate) use interest::Interest;
 pub(crate) use memo::Memo;
 pub use meter::{Request, Tally};
 pub(crate) use naming::{
-    ADOPTED_TAG, CLUSTER_TAG, CONTROLLER_TAG, KEY_TAG, MARKS, Partition, digest, owned, owned_as,
+    ADOPTED_TAG, CLUSTER_TAG, CONTROLLER_TAG, KEY_TAG, MARKS, Partition, digest, iam_path, owned,
+    owned_as,
 };
 pub(crate) use purview::Purview;
 pub use token::Token;

@@ -154,13 +154,19 @@ impl Aws {
 
     /// IAM cannot list by tag, but it can by path.
     pub(crate) fn iam_path(&self) -> String {
-        let manager = if self.purview.is_some() {
-            "-controller"
-        } else {
-            ""
-        };
-        format!("/clusterwright{manager}/{}/{}/", self.region, self.cluster)
+        match self.purview {
+            Some(_) => format!(
+                "/clusterwright-controller/{}/{}/",
+                self.region, self.cluster
+            ),
+            None => iam_path(&self.region, &self.cluster),
+        }
     }
+}
+
+/// Where the command line's roles and instance profiles are.
+pub(crate) fn iam_path(region: &str, cluster: &str) -> String {
+    format!("/clusterwright/{region}/{cluster}/")
 }
 
 fn unique_name(region: &str, cluster: &str, part: &str, limit: usize) -> String {

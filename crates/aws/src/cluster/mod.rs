@@ -24,6 +24,7 @@ mod identity_mappings;
 mod images;
 mod karpenter;
 mod keys;
+mod listing;
 mod network;
 mod nodes;
 mod objects;
@@ -32,6 +33,7 @@ mod pause;
 mod preflight;
 mod roles;
 mod service_accounts;
+mod subject;
 mod survey;
 mod teardown;
 mod upgrade;
@@ -49,6 +51,8 @@ pub use groups::{
 pub use keys::{
     cluster_key, field_behind, group_key, group_keys, is_among, is_instance_group, profile_key,
 };
+pub use listing::Listing;
 #[cfg(test)]
 pub(crate) use observation::kinds_outside_eks;
+pub use subject::Subject;
 pub use teardown::Teardown;

@@ -20,7 +20,7 @@ pub(crate) struct FargateProfile {
     arn: Id<Self>,
     pub(crate) name: String,
     cluster: String,
-    status: Status,
+    pub(crate) status: Status,
     issues: Vec<String>,
     pub(crate) role: Id<Role>,
     pub(crate) subnets: BTreeSet<Id<Subnet>>,

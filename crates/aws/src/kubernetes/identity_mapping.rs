@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use clusterwright_engine::{
     Desired, Diff, Edits, Found, Id, Ownership, Removal, Resource, Result, Step,
 };
-use clusterwright_k8s::ObjectKind;
+use clusterwright_k8s::{Kubernetes, ObjectKind};
 use clusterwright_nodes::NodeCloud;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -56,6 +56,26 @@ impl IdentityMapping {
         } else {
             arn.to_owned()
         }
+    }
+
+    /// The entries of all three lists of `aws-auth`.
+    pub(crate) async fn entries(kubernetes: &Kubernetes) -> Result<Vec<Value>> {
+        let map = ObjectKind::ConfigMap.within(SYSTEM_NAMESPACE, CONFIG_MAP);
+        let map = kubernetes.object(&map).await?.unwrap_or_default();
+        let mut entries = Vec::new();
+        for list in ["mapRoles", "mapUsers", "mapAccounts"] {
+            entries.extend(aws_auth::parse(
+                map["data"][list].as_str().unwrap_or_default(),
+            )?);
+        }
+        Ok(entries)
+    }
+
+    /// The id in an entry of `mapAccounts`, which may be written as a number.
+    pub(crate) fn account_of(entry: &Value) -> String {
+        entry
+            .as_str()
+            .map_or_else(|| format!("{:0>12}", entry.to_string()), str::to_owned)
     }
 
     /// The name in its key, such as `111122223333:role/admin`.
@@ -114,14 +134,7 @@ impl Resource for IdentityMapping {
         let Some(kubernetes) = client_if_serving(aws).await? else {
             return Ok(Vec::new());
         };
-        let map = ObjectKind::ConfigMap.within(SYSTEM_NAMESPACE, CONFIG_MAP);
-        let map = kubernetes.object(&map).await?.unwrap_or_default();
-        let mut entries = Vec::new();
-        for list in ["mapRoles", "mapUsers", "mapAccounts"] {
-            entries.extend(aws_auth::parse(
-                map["data"][list].as_str().unwrap_or_default(),
-            )?);
-        }
+        let entries = Self::entries(&kubernetes).await?;
         let admission = |entry: &Value| Admission {
             username: entry["username"]
                 .as_str()

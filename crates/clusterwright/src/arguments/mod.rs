@@ -1,7 +1,8 @@
 //! Commands and flags. Their doc comments are the help text.
 
 mod controller;
-mod parsers;
+mod migration;
+pub(crate) mod parsers;
 mod shared;
 
 use std::path::PathBuf;
@@ -10,18 +11,21 @@ use clap::{Args, Parser, Subcommand};
 use clusterwright_spec::KubernetesVersion;
 
 pub(crate) use self::controller::Controller;
+pub(crate) use self::migration::{Adopt, Part, Permissions};
 use self::parsers::{cluster_name, minor_version, region, speed};
 pub(crate) use self::shared::{
-    Cloud, Files, Force, Format, Host, Inspect, Intent, Provider, Replacement, Run, Target,
+    Cloud, Files, Force, Format, Host, Inspect, Intent, Output, PlanFormat, Provider, Replacement,
+    Run, Target,
 };
-use self::shared::{Offline, Output, Secrets, View, Waivers};
+use self::shared::{Offline, Secrets, View, Waivers};
 
 /// Makes a Kubernetes cluster match a file, for its whole life.
 #[derive(Parser)]
 #[command(
     name = "clusterwright",
     version,
-    after_help = "Add --sandbox to any command to rehearse it with no account."
+    after_help = "Add --sandbox to any command to rehearse it with no account.\n\
+                  eksctl's create, delete, get, scale, upgrade cluster and utils work too, also through a link named eksctl."
 )]
 pub(crate) struct Arguments {
     #[command(subcommand)]
@@ -60,10 +64,21 @@ pub(crate) enum Command {
     Token(Inspect),
     /// Break a lease whose holder has died
     Unlock(Unlock),
+    /// Write a live EKS cluster as a ClusterConfig, whoever made it
+    Export(Inspect),
+    /// Take over an EKS cluster that another tool made, by tags alone
+    Adopt(Adopt),
+    /// Print the IAM policies that the files need
+    Permissions(Permissions),
     /// Keep the cluster's InstanceGroup resources and their node groups in step
     Controller(Controller),
     /// Print a JSON Schema of the files, for editors
     Schema(Schema),
+    /// Print a shell's completions
+    Completions(Completions),
+    /// Write the man pages and the generated references
+    #[command(hide = true)]
+    Manual(Manual),
     /// Run the rehearsal cloud
     #[command(subcommand)]
     Sandbox(Sandbox),
@@ -98,6 +113,25 @@ pub(crate) struct Schema {
 }
 
 #[derive(Args)]
+pub(crate) struct Completions {
+    /// The shell
+    #[arg(ignore_case = true)]
+    pub(crate) shell: clap_complete::Shell,
+    #[command(flatten)]
+    offline: Offline,
+}
+
+#[derive(Args)]
+pub(crate) struct Manual {
+    /// The folder for the man pages
+    #[arg(long, value_name = "FOLDER")]
+    pub(crate) man: Option<PathBuf>,
+    /// The folder for the references, in Markdown
+    #[arg(long, value_name = "FOLDER")]
+    pub(crate) reference: Option<PathBuf>,
+}
+
+#[derive(Args)]
 pub(crate) struct Validate {
     #[command(flatten)]
     pub(crate) files: Files,
@@ -124,8 +158,18 @@ pub(crate) struct Plan {
     /// Succeed even if some kinds of resource cannot be read
     #[arg(long)]
     pub(crate) allow_unknown: bool,
-    #[command(flatten)]
-    pub(crate) output: Output,
+    /// Draw which step waits for which, in Mermaid
+    #[arg(long)]
+    pub(crate) graph: bool,
+    /// The form of the result
+    #[arg(
+        short = 'o',
+        long = "output",
+        value_name = "FORMAT",
+        default_value = "text",
+        ignore_case = true
+    )]
+    pub(crate) format: PlanFormat,
     #[command(flatten)]
     pub(crate) cloud: Cloud,
 }
@@ -138,6 +182,9 @@ pub(crate) struct Apply {
     /// Make only the changes of this saved plan, without asking
     #[arg(long, value_name = "FILE", conflicts_with_all = ["only", "prune", "update_images", "update_addons", "max_surge", "max_unavailable", "temporary_access", "waive", "allow_prune"])]
     pub(crate) plan: Option<PathBuf>,
+    /// Draw what ran when in this SVG file, with the critical path marked
+    #[arg(long, value_name = "FILE")]
+    pub(crate) timeline: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) intent: Intent,
     #[command(flatten)]
@@ -309,9 +356,12 @@ impl Command {
         match self {
             Self::Init(Init { output, .. })
             | Self::Validate(Validate { output, .. })
-            | Self::Plan(Plan { output, .. })
+            | Self::Permissions(Permissions { output, .. })
             | Self::Apply(Apply { output, .. }) => output.format,
-            Self::Destroy(Destroy { inspect, .. })
+            Self::Plan(plan) if plan.format == PlanFormat::Json => Format::Json,
+            Self::Export(inspect)
+            | Self::Adopt(Adopt { inspect, .. })
+            | Self::Destroy(Destroy { inspect, .. })
             | Self::Rotate(Rotate { inspect, .. })
             | Self::History(History { inspect, .. })
             | Self::Kubeconfig(WriteKubeconfig { inspect, .. })
@@ -321,9 +371,13 @@ impl Command {
             | Self::Pause(Pause { inspect, .. })
             | Self::Resume(Resume { inspect, .. })
             | Self::Status(Status { inspect, .. }) => inspect.output.format,
-            Self::Schema(_) | Self::Token(_) | Self::Sandbox(_) | Self::Controller(_) => {
-                Format::Text
-            }
+            Self::Plan(_)
+            | Self::Completions(_)
+            | Self::Manual(_)
+            | Self::Schema(_)
+            | Self::Token(_)
+            | Self::Sandbox(_)
+            | Self::Controller(_) => Format::Text,
         }
     }
 }

@@ -6,21 +6,21 @@ use clusterwright_nodes::Precious;
 use clusterwright_spec::KubernetesVersion;
 use ipnet::Ipv4Net;
 
-pub(super) fn cluster_name(text: &str) -> Result<String, String> {
+pub(crate) fn cluster_name(text: &str) -> Result<String, String> {
     clusterwright_spec::check_cluster_name(text).map(|()| text.to_owned())
 }
 
-pub(super) fn region(text: &str) -> Result<String, String> {
+pub(crate) fn region(text: &str) -> Result<String, String> {
     (clusterwright_spec::check_region(text))
         .or_else(|why| clusterwright_spec::check_gce_region(text).map_err(|_| why))
         .map(|()| text.to_owned())
 }
 
-pub(super) fn project(text: &str) -> Result<String, String> {
+pub(crate) fn project(text: &str) -> Result<String, String> {
     clusterwright_spec::check_project(text).map(|()| text.to_owned())
 }
 
-pub(super) fn source(text: &str) -> Result<Ipv4Net, String> {
+pub(crate) fn source(text: &str) -> Result<Ipv4Net, String> {
     let range = text
         .parse()
         .or_else(|_| text.parse::<std::net::Ipv4Addr>().map(Ipv4Net::from));
@@ -37,12 +37,12 @@ pub(super) fn source(text: &str) -> Result<Ipv4Net, String> {
     }
 }
 
-pub(super) fn duration(text: &str) -> Result<Duration, String> {
+pub(crate) fn duration(text: &str) -> Result<Duration, String> {
     humantime::parse_duration(text)
         .map_err(|_| "expected a time with a unit, such as 90s, 45m or 2h".to_owned())
 }
 
-pub(super) fn speed(text: &str) -> Result<f64, &'static str> {
+pub(crate) fn speed(text: &str) -> Result<f64, &'static str> {
     let speed = text
         .parse()
         .ok()
@@ -50,7 +50,7 @@ pub(super) fn speed(text: &str) -> Result<f64, &'static str> {
     speed.ok_or("expected a number from 0.01 to 1000000")
 }
 
-pub(super) fn https_url(text: &str) -> Result<http::Uri, &'static str> {
+pub(crate) fn https_url(text: &str) -> Result<http::Uri, &'static str> {
     let url = text
         .parse()
         .ok()
@@ -58,11 +58,18 @@ pub(super) fn https_url(text: &str) -> Result<http::Uri, &'static str> {
     url.ok_or("expected an https:// URL")
 }
 
-pub(super) fn minor_version(text: &str) -> Result<KubernetesVersion, String> {
+pub(crate) fn minor_version(text: &str) -> Result<KubernetesVersion, String> {
     text.trim_start_matches(['v', 'V']).to_owned().try_into()
 }
 
-pub(super) fn precious(text: &str) -> Result<Precious, &'static str> {
+pub(crate) fn precious(text: &str) -> Result<Precious, &'static str> {
     serde_json::from_value(text.to_lowercase().into())
         .map_err(|_| "expected claims, namespaces or crds")
+}
+
+pub(crate) fn account(text: &str) -> Result<String, &'static str> {
+    let is_id = text.len() == 12 && text.bytes().all(|it| it.is_ascii_digit());
+    is_id
+        .then(|| text.to_owned())
+        .ok_or("expected an AWS account's id, of 12 digits")
 }

@@ -163,14 +163,14 @@ pub(crate) struct Run {
     pub(crate) no_kubeconfig: bool,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Cloud")]
 pub(crate) struct Cloud {
     /// Use the rehearsal cloud, and never real credentials or endpoints
     #[arg(long)]
     pub(crate) sandbox: bool,
     /// The AWS profile [default: from AWS_PROFILE]
-    #[arg(long, value_name = "NAME", conflicts_with = "sandbox")]
+    #[arg(short, long, value_name = "NAME", conflicts_with = "sandbox")]
     pub(crate) profile: Option<String>,
     /// Refuse to work in any other account or project
     #[arg(long, value_name = "ID")]
@@ -200,4 +200,12 @@ pub(crate) struct Output {
 pub(crate) enum Format {
     Text,
     Json,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum PlanFormat {
+    Text,
+    Json,
+    /// For a comment on a pull request
+    Markdown,
 }

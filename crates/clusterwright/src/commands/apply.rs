@@ -8,9 +8,9 @@ use clusterwright_platform::{OutputValue, makes_secret};
 use clusterwright_spec::Hosting;
 
 use super::kubeconfig;
-use crate::arguments::{Apply, Format};
+use crate::arguments::{Apply, Cloud, Format};
 use crate::connection::Connection;
-use crate::output::{self, count, prompt};
+use crate::output::{self, count, prompt, timeline};
 
 /// A saved plan holds files of up to 8 MiB, and their changes.
 const SAVED_PLAN_LIMIT: u64 = 64 << 20;
@@ -50,7 +50,17 @@ pub(super) async fn run(arguments: &Apply) -> Result<(), Failure> {
         arguments.view.verbose,
     )?;
     let approval = saved.as_ref().map_or(Approval::Reviewed, Approval::Saved);
-    let (mut applied, summary) = carry_out(&connection, &input, &review, approval).await?;
+    // Made first, so that a bad path is not found after a run of an hour.
+    let drawing = arguments
+        .timeline
+        .as_deref()
+        .map(timeline::Target::open)
+        .transpose()?;
+    let outcome = carry_out(&connection, &input, &review, approval).await;
+    if let Some(Err(error)) = drawing.map(|it| it.draw(&connection.timeline, &review.plan)) {
+        output::failure::warn(&error.message);
+    }
+    let (mut applied, summary) = outcome?;
     // A first password is shown to the person who made it, and to no log.
     let is_watched = format == Format::Text && std::io::stdout().is_terminal();
     if !(arguments.secrets.show_secrets || is_watched && applied.changes.iter().any(makes_secret)) {
@@ -62,16 +72,19 @@ pub(super) async fn run(arguments: &Apply) -> Result<(), Failure> {
     }
 
     if !arguments.run.no_kubeconfig {
-        // The cluster is as the file says, so this is no reason to fail.
-        if let Err(error) = update_kubeconfig(arguments, session, &applied).await {
-            output::failure::warn(&format!("The kubeconfig was not updated: {error}"));
-        }
+        update_kubeconfig(
+            &arguments.cloud,
+            arguments.run.kubeconfig.as_deref(),
+            session,
+            &applied,
+        )
+        .await;
     }
     Ok(output::plan::done(format, &applied, &summary)?)
 }
 
 /// Shows the plan, and asks unless it is approved already.
-pub(super) fn approve(
+pub(crate) fn approve(
     review: &Review,
     is_approved: bool,
     format: Format,
@@ -93,7 +106,7 @@ pub(super) fn approve(
 }
 
 /// Gives what was done, and a line that says so.
-pub(super) async fn carry_out(
+pub(crate) async fn carry_out(
     connection: &Connection,
     input: &Input,
     review: &Review,
@@ -116,9 +129,22 @@ pub(super) async fn carry_out(
     Ok((applied, summary))
 }
 
+/// The cluster is as the file says, so a failure here is no reason to fail.
+pub(crate) async fn update_kubeconfig(
+    cloud: &Cloud,
+    path: Option<&Path>,
+    session: &Session,
+    applied: &PlanDocument,
+) {
+    if let Err(error) = write_kubeconfig(cloud, path, session, applied).await {
+        output::failure::warn(&format!("The kubeconfig was not updated: {error}"));
+    }
+}
+
 /// Only the run that creates a cluster moves the user to it.
-async fn update_kubeconfig(
-    arguments: &Apply,
+async fn write_kubeconfig(
+    cloud: &Cloud,
+    path: Option<&Path>,
     session: &Session,
     applied: &PlanDocument,
 ) -> Result<(), Error> {
@@ -135,8 +161,8 @@ async fn update_kubeconfig(
     };
     let is_new =
         changes.any(|change| change.id.is_none() || change.fields.iter().any(was_creating));
-    let file = kubeconfig::file(arguments.run.kubeconfig.as_deref())?;
-    let entry = kubeconfig::entry(&arguments.cloud, session, endpoint).await?;
+    let file = kubeconfig::file(path)?;
+    let entry = kubeconfig::entry(cloud, session, endpoint).await?;
     if file.merge(&entry, is_new)? {
         let switched = if is_new {
             " and made it the current one"

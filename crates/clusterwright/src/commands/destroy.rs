@@ -1,10 +1,11 @@
 use std::time::Instant;
 
-use clusterwright_lifecycle::{Failure, Kept, PlanDocument, Settings};
+use clusterwright_lifecycle::{Failure, Kept, PlanDocument, Review, Settings};
 use serde::Serialize;
 
 use super::kubeconfig;
-use crate::arguments::Destroy;
+use crate::arguments::{Cloud, Destroy, Format, Run};
+use crate::connection::Connection;
 use crate::output::{self, prompt};
 
 #[derive(Serialize)]
@@ -18,11 +19,24 @@ pub(super) async fn run(Destroy { run, inspect }: &Destroy) -> Result<(), Failur
     let mut settings = Settings::default();
     run.limit(&mut settings);
     let connection = inspect.connect(settings).await?;
-    let session = &connection.session;
+    let review = connection.session.plan_destroy().await?;
+    carry_out(
+        &connection,
+        &review,
+        run,
+        (&inspect.cloud, inspect.output.format),
+    )
+    .await
+}
 
-    let review = session.plan_destroy().await?;
+pub(crate) async fn carry_out(
+    connection: &Connection,
+    review: &Review,
+    run: &Run,
+    (cloud, format): (&Cloud, Format),
+) -> Result<(), Failure> {
     review.ensure_actionable()?;
-    let (plan, format) = (&review.plan, inspect.output.format);
+    let (session, plan) = (&connection.session, &review.plan);
     let whereabouts = output::plan::whereabouts(plan);
     if !(plan.changes.is_empty() && plan.warnings.is_empty()) {
         output::preview(format, &output::plan::render(plan, false))?;
@@ -39,12 +53,12 @@ pub(super) async fn run(Destroy { run, inspect }: &Destroy) -> Result<(), Failur
         .await?
         .filter(|_| !run.no_kubeconfig && !plan.changes.is_empty());
     let entry = match endpoint {
-        Some(endpoint) => Some(kubeconfig::entry(&inspect.cloud, session, endpoint).await),
+        Some(endpoint) => Some(kubeconfig::entry(cloud, session, endpoint).await),
         None => None,
     };
     connection.interrupt.begin_writing();
     let started = Instant::now();
-    let kept = session.destroy(&review).await;
+    let kept = session.destroy(review).await;
     connection.progress.finish();
 
     let forget = |entry: Result<_, _>| kubeconfig::file(run.kubeconfig.as_deref())?.remove(&entry?);

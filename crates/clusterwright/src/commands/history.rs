@@ -71,10 +71,7 @@ fn describe(revision: &Revision, detail: &RevisionDetail, steps: &[ArchivedStep]
             .map(|it| format!("# {}\n{}", it.name, it.text.trim_end())),
     );
     for step in steps {
-        let objects = step
-            .objects
-            .iter()
-            .map(|it| serde_saphyr::to_string(it).unwrap_or_else(|_| format!("{it:#}\n")));
+        let objects = step.objects.iter().map(|it| output::yaml(it) + "\n");
         parts.push(format!(
             "# The manifests of the step {}\n{}",
             step.name,

@@ -17,21 +17,28 @@ pub(super) async fn run(
     }: &WriteKubeconfig,
 ) -> Result<(), Failure> {
     let session = inspect.session().await?;
+    let (path, context) = write(&inspect.cloud, &session, kubeconfig.as_deref(), true).await?;
+    Ok(output::result(
+        inspect.output.format,
+        &json!({"path": path, "context": context}),
+        || format!("The current context in {path} is now {context}."),
+    )?)
+}
+
+/// Returns the file's path and the context's name.
+pub(crate) async fn write(
+    cloud: &Cloud,
+    session: &Session,
+    chosen: Option<&Path>,
+    switches: bool,
+) -> Result<(String, String), Error> {
     let endpoint = session
         .endpoint()
         .await?
         .ok_or_else(|| session.no_cluster())?;
-    let (file, entry) = (
-        file(kubeconfig.as_deref())?,
-        entry(&inspect.cloud, &session, endpoint).await?,
-    );
-    file.merge(&entry, true)?;
-    let path = file.path().display().to_string();
-    Ok(output::result(
-        inspect.output.format,
-        &json!({"path": path, "context": entry.context}),
-        || format!("The current context in {path} is now {}.", entry.context),
-    )?)
+    let (file, entry) = (file(chosen)?, entry(cloud, session, endpoint).await?);
+    file.merge(&entry, switches)?;
+    Ok((file.path().display().to_string(), entry.context))
 }
 
 pub(super) fn file(chosen: Option<&Path>) -> Result<Kubeconfig, Error> {

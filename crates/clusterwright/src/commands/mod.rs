@@ -1,12 +1,16 @@
 //! One file for each command.
 
-mod apply;
+mod adopt;
+pub(crate) mod apply;
 mod controller;
-mod destroy;
+pub(crate) mod destroy;
+mod export;
 mod history;
 mod init;
-mod kubeconfig;
+pub(crate) mod kubeconfig;
+mod manual;
 mod pause;
+mod permissions;
 mod plan;
 mod restore;
 mod rotate;
@@ -43,6 +47,11 @@ pub(crate) async fn run(command: Command) -> Result<ExitCode, Failure> {
         Command::Kubeconfig(arguments) => kubeconfig::run(&arguments).await?,
         Command::Token(arguments) => token::run(&arguments).await?,
         Command::Unlock(arguments) => unlock::run(&arguments).await?,
+        Command::Export(arguments) => export::run(&arguments).await?,
+        Command::Adopt(arguments) => adopt::run(&arguments).await?,
+        Command::Permissions(arguments) => permissions::run(&arguments)?,
+        Command::Completions(arguments) => manual::completions(&arguments)?,
+        Command::Manual(arguments) => manual::run(&arguments)?,
         Command::Sandbox(command) => sandbox::run(&command).await?,
     }
     Ok(ExitCode::SUCCESS)

@@ -3,9 +3,9 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clusterwright_engine::Error;
-use clusterwright_lifecycle::{Failure, SavedPlan};
+use clusterwright_lifecycle::{Failure, Review, SavedPlan};
 
-use crate::arguments::Plan;
+use crate::arguments::{Format, Plan, PlanFormat};
 use crate::output;
 
 /// What `--detailed-exitcode` exits with when there are changes.
@@ -31,9 +31,7 @@ pub(super) async fn run(arguments: &Plan) -> Result<ExitCode, Failure> {
         .await?;
     output::failure::warn_of(&review.warnings);
     let plan = &review.plan;
-    output::result(arguments.output.format, plan, || {
-        output::plan::render(plan, arguments.view.verbose)
-    })?;
+    show(arguments, &review)?;
 
     if review.ensure_unblocked().is_err() {
         output::say(
@@ -55,6 +53,28 @@ pub(super) async fn run(arguments: &Plan) -> Result<ExitCode, Failure> {
     }
     let has_changes = arguments.detailed_exitcode && !plan.changes.is_empty();
     Ok(ExitCode::from(if has_changes { HAS_CHANGES } else { 0 }))
+}
+
+fn show(arguments: &Plan, review: &Review) -> Result<(), Error> {
+    let (plan, verbose) = (&review.plan, arguments.view.verbose);
+    let graph = arguments
+        .graph
+        .then(|| output::graph::render(&plan.changes, &review.order()));
+    match (arguments.format, graph) {
+        (PlanFormat::Text, None) => output::print(&output::plan::render(plan, verbose)),
+        (PlanFormat::Text, Some(graph)) => output::print(&graph),
+        (PlanFormat::Markdown, graph) => output::print(&output::markdown::render(
+            plan,
+            &review.warnings,
+            verbose,
+            graph.as_deref(),
+        )),
+        (PlanFormat::Json, graph) => {
+            let mut result = serde_json::json!(plan);
+            graph.into_iter().for_each(|it| result["graph"] = it.into());
+            output::result(Format::Json, &result, String::new)
+        }
+    }
 }
 
 fn save(path: &Path, plan: &SavedPlan) -> std::io::Result<()> {

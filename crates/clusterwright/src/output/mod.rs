@@ -1,10 +1,14 @@
 //! Results go to standard output. Progress, questions, warnings and errors go to standard error.
 
+pub(crate) mod adoption;
 pub(crate) mod failure;
+pub(crate) mod graph;
+pub(crate) mod markdown;
 pub(crate) mod plan;
 mod progress;
 pub(crate) mod prompt;
 pub(crate) mod status;
+pub(crate) mod timeline;
 
 use std::io::{ErrorKind, Write};
 use std::time::Duration;
@@ -13,6 +17,7 @@ use clusterwright_engine::Error;
 pub(crate) use progress::Progress;
 use serde::Serialize;
 use serde_json::json;
+pub(crate) use timeline::Timeline;
 
 use crate::arguments::Format;
 
@@ -59,6 +64,11 @@ pub(crate) fn say(text: &str) {
     writeln!(std::io::stderr(), "{text}").ok();
 }
 
+pub(crate) fn yaml(value: &serde_json::Value) -> String {
+    let text = serde_saphyr::to_string(value).expect("JSON's values are YAML's too");
+    text.strip_suffix('\n').unwrap_or(&text).to_owned()
+}
+
 pub(crate) fn count(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
@@ -75,18 +85,27 @@ pub(crate) fn table<const N: usize>(
     headings: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> String {
-    let rows = Vec::from_iter(std::iter::once(headings.map(str::to_owned)).chain(rows));
+    columns(
+        std::iter::once(headings.map(str::to_owned))
+            .chain(rows)
+            .map(Vec::from)
+            .collect(),
+    )
+}
+
+/// Rows of equal length, aligned.
+pub(crate) fn columns(rows: Vec<Vec<String>>) -> String {
     let width = |column: usize| {
         rows.iter()
             .map(|row| row[column].chars().count())
             .max()
             .unwrap_or(0)
     };
-    let widths: [usize; N] = std::array::from_fn(width);
-    let line = |row: &[String; N]| {
+    let widths = Vec::from_iter((0..rows.first().map_or(0, Vec::len)).map(width));
+    let line = |row: &Vec<String>| {
         let cells = row
             .iter()
-            .zip(widths)
+            .zip(&widths)
             .map(|(cell, width)| format!("{cell:width$}  "));
         cells.collect::<String>().trim_end().to_owned()
     };

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use clusterwright_engine::{Action, Change, Error, FieldChange, Scope};
+use clusterwright_engine::{Action, Change, Error, FieldChange};
 use clusterwright_lifecycle::{PlanDocument, describe_account};
 use clusterwright_nodes::{Finding, Severity};
 use console::{Style, style};
@@ -23,10 +23,10 @@ pub(crate) fn whereabouts(plan: &PlanDocument) -> String {
 }
 
 pub(crate) fn render(plan: &PlanDocument, verbose: bool) -> String {
-    let limit = if plan.scope == Scope::Cluster || !plan.wishes.rotate.is_empty() {
-        ""
-    } else {
+    let limit = if plan.is_narrowed() {
         ", limited by --only"
+    } else {
+        ""
     };
     let mut parts = vec![
         style(format!("Plan for {}{limit}", whereabouts(plan)))
@@ -41,6 +41,13 @@ pub(crate) fn render(plan: &PlanDocument, verbose: bool) -> String {
             .map(|it| format!("{} {it}", style("Warning:").yellow().bold())),
     );
     parts.extend(plan.findings.iter().map(finding));
+    parts.push(verdict(plan));
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n\n")
+}
+
+/// The plan in one line.
+pub(super) fn verdict(plan: &PlanDocument) -> String {
     let mut counts = BTreeMap::new();
     plan.changes
         .iter()
@@ -50,16 +57,14 @@ pub(crate) fn render(plan: &PlanDocument, verbose: bool) -> String {
             .iter()
             .map(|(action, count)| format!("{count} to {action}")),
     );
-    parts.push(match (counts.is_empty(), plan.unknown.is_empty()) {
+    match (counts.is_empty(), plan.unknown.is_empty()) {
         (true, true) => "No changes.".to_owned(),
         (true, false) => "No changes to what could be read.".to_owned(),
         (false, _) => style(format!("{}.", counts.join(", "))).bold().to_string(),
-    });
-    parts.retain(|part| !part.is_empty());
-    parts.join("\n\n")
+    }
 }
 
-fn finding(
+pub(super) fn finding(
     Finding {
         code,
         severity,
@@ -234,7 +239,7 @@ fn wrap(items: Vec<String>, width: usize) -> Vec<String> {
 }
 
 /// Kinds that failed for one reason are named together.
-fn unknown(plan: &PlanDocument) -> String {
+pub(super) fn unknown(plan: &PlanDocument) -> String {
     let mut kinds: BTreeMap<_, BTreeSet<&str>> = BTreeMap::new();
     for unknown in &plan.unknown {
         kinds

@@ -28,6 +28,11 @@ impl Claims {
         }
     }
 
+    /// Has whatever is next asked of the field count as asked anew, even if it is the same.
+    pub fn renew(&mut self, field: &str) {
+        self.0.insert(field.to_owned(), vec![String::new()]);
+    }
+
     pub(crate) fn merge(&mut self, other: &Self) {
         for (field, entries) in &other.0 {
             entries.iter().for_each(|entry| self.add(field, entry));

@@ -141,9 +141,7 @@ impl<P: Provider> Steward<P> {
             autoscalers: BTreeMap::new(),
             groups: BTreeMap::new(),
         });
-        let live = executor
-            .supervise(self.provider.observe_all_machines())
-            .await?;
+        let live = executor.supervise(self.observe_all_machines()).await?;
         // Nothing is stopped for a pause that could not go on.
         self.sizes(&live, Some(&paused)).await?;
         let mut running = executor

@@ -74,7 +74,7 @@ impl<P: Provider> Steward<P> {
     }
 
     async fn running(&self) -> Result<(Inventory<P::Cloud>, Home), Failure> {
-        let live = self.provider.observe_all_machines().await;
+        let live = self.observe_all_machines().await;
         if live.errors().next().is_some() {
             return Err(Failure::merged(live.errors().cloned().map(Problem::from)));
         }

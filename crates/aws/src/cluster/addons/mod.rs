@@ -9,7 +9,7 @@ use clusterwright_engine::{Handle, Inputs, Key};
 use clusterwright_k8s::ObjectKind;
 use clusterwright_spec::{self as spec, AddonConfiguration, ImageFamily};
 use serde_json::json;
-pub(super) use survey::AddonSurvey;
+pub(super) use survey::{AddonSurvey, newer_versions};
 
 use super::Register;
 use super::access::Inside;

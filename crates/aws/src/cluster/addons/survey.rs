@@ -149,3 +149,17 @@ impl Offer {
         Ok(Some(offer))
     }
 }
+
+/// The versions of an addon that suit the cluster and are later than the installed one.
+pub(in crate::cluster) async fn newer_versions(
+    aws: &Aws,
+    name: &str,
+    installed: &str,
+    cluster: KubernetesVersion,
+) -> Result<Vec<String>> {
+    let mut versions = Offer::of(aws, name, &spec::AddonFilters::default(), cluster)
+        .await?
+        .versions;
+    versions.retain(|it| version::numbers(it) > version::numbers(installed));
+    Ok(versions)
+}

@@ -38,7 +38,7 @@ pub(in crate::cluster) enum Runner {
 }
 
 /// The groups that a `ClusterConfig` can describe, and the names of those that an `InstanceGroup` does.
-pub(super) async fn survey(aws: &Aws) -> Result<(Vec<Group>, Vec<String>)> {
+pub(in crate::cluster) async fn survey(aws: &Aws) -> Result<(Vec<Group>, Vec<String>)> {
     let tag = (
         "tag-key".to_owned(),
         format!("kubernetes.io/cluster/{}", aws.cluster),

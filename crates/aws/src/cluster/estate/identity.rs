@@ -130,6 +130,25 @@ impl Estate {
             .collect()
     }
 
+    /// The role of each account that we or eksctl made one for, or gave one. Others' are for their charts to describe.
+    pub(in crate::cluster) fn accounts_with_roles(
+        &self,
+        accounts: &[Account],
+    ) -> BTreeMap<(String, String), String> {
+        let made = self
+            .accounts_roles()
+            .into_iter()
+            .map(|(account, it)| (account, it.id().to_string()));
+        let given = accounts.iter().filter(|it| it.is_ours() || it.is_eksctls());
+        let given = given.filter_map(|it| {
+            Some((
+                (it.name.namespace.clone()?, it.name.name.clone()),
+                it.role()?.to_owned(),
+            ))
+        });
+        made.chain(given).collect()
+    }
+
     pub(in crate::cluster) async fn accounts(&self) -> Result<Vec<Account>> {
         let all = self
             .aws

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use clusterwright_engine::{Found, Resource, Result};
 use clusterwright_spec::Tags;
 
-pub(super) use groups::{Group, Runner};
+pub(super) use groups::{Group, Runner, survey as groups};
 pub(super) use identity::Account;
 pub(super) use network::{OwnNetwork, Surroundings};
 

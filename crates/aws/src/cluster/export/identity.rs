@@ -1,6 +1,6 @@
 //! Who may use the cluster, and what its pods may do in AWS.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use clusterwright_engine::{Resource, Result};
 use clusterwright_k8s::{FIELD_MANAGER, ObjectKind};
@@ -14,7 +14,7 @@ use crate::cluster::Estate;
 use crate::cluster::estate::Account;
 use crate::eks::{AccessEntry, PodIdentity};
 use crate::iam::name_in;
-use crate::kubernetes::{LABEL, ROLE_ANNOTATION, SYSTEM_NAMESPACE};
+use crate::kubernetes::{IdentityMapping, LABEL, ROLE_ANNOTATION};
 use crate::nodes::aws_auth;
 
 const EMR: &str = "emr-containers";
@@ -47,15 +47,7 @@ impl Inside {
             return Ok(inside);
         }
         let kubernetes = estate.aws.kubernetes().await?;
-        let map = kubernetes
-            .object(&ObjectKind::ConfigMap.within(SYSTEM_NAMESPACE, "aws-auth"))
-            .await?
-            .unwrap_or_default();
-        for list in ["mapRoles", "mapUsers", "mapAccounts"] {
-            inside.mappings.extend(aws_auth::parse(
-                map["data"][list].as_str().unwrap_or_default(),
-            )?);
-        }
+        inside.mappings = IdentityMapping::entries(&kubernetes).await?;
         if inside.mappings.iter().any(|it| it["username"] == EMR) {
             let roles = kubernetes
                 .objects(ObjectKind::Role, &format!("{}={}", LABEL.0, LABEL.1))
@@ -136,28 +128,13 @@ impl Exporter<'_> {
                 .any(|it| name_in(it) == name_in(arn))
     }
 
-    /// Those that we or eksctl made a role for, or gave one. Others' are for their charts to describe.
     fn service_accounts(&self) -> Vec<Value> {
         let roles = self.estate.accounts_roles();
-        let mut arns = BTreeMap::from_iter(
-            roles
-                .iter()
-                .map(|(account, it)| (account.clone(), it.id().as_str())),
-        );
-        for account in self
-            .inside
-            .accounts
-            .iter()
-            .flatten()
-            .filter(|it| it.is_ours() || it.is_eksctls())
-        {
-            let key = (
-                account.name.namespace.clone().unwrap_or_default(),
-                account.name.name.clone(),
-            );
-            arns.extend(account.role().map(|it| (key, it)));
-        }
-        let item = |((namespace, name), arn): ((String, String), &str)| {
+        let arns = self
+            .estate
+            .accounts_with_roles(self.inside.accounts.as_deref().unwrap_or_default());
+        let item = |((namespace, name), arn): ((String, String), String)| {
+            let arn = arn.as_str();
             let account = self
                 .inside
                 .account(&namespace, &name)
@@ -221,7 +198,7 @@ impl Exporter<'_> {
             match entry["rolearn"].as_str().or(entry["userarn"].as_str()) {
                 Some(arn) if self.is_services(arn) || is_ours_for_emr || !seen.insert(arn) => {}
                 Some(arn) => items.push(json!({"arn": arn, "username": entry["username"].as_str().filter(|it| !it.is_empty()), "groups": entry["groups"]})),
-                None if !entry.is_object() => items.push(json!({"account": entry.as_str().map_or_else(|| format!("{entry:0>12}"), str::to_owned)})),
+                None if !entry.is_object() => items.push(json!({"account": IdentityMapping::account_of(entry)})),
                 None => {}
             }
         }

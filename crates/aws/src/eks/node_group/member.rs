@@ -22,6 +22,7 @@ pub(crate) struct Member {
     pub(crate) name: String,
     pub(super) cluster: Id<Cluster>,
     pub(crate) status: Status,
+    pub(crate) created: Option<aws_smithy_types::DateTime>,
     pub(crate) issues: Vec<String>,
     pub(crate) version: Option<String>,
     pub(crate) release: Option<String>,
@@ -89,6 +90,7 @@ impl Member {
             .into_iter()
             .flat_map(|health| health.issues());
         Ok(Self {
+            created: group.created_at,
             disk_size: group.disk_size.map(i32::unsigned_abs),
             key_pair: group.remote_access().and_then(|it| it.ec2_ssh_key.clone()),
             min: size(scaling.min_size),

@@ -1,5 +1,7 @@
 //! The use cases, for a cluster of any sort.
 
+mod eks;
+
 use clusterwright_aws::{self as aws, Aws};
 use clusterwright_engine::{Error, Key, Result, Revision, RevisionDetail};
 use clusterwright_gce::{self as gce, Gce};
@@ -13,8 +15,8 @@ use clusterwright_spec::{AnySpec, Hosting, Source};
 use crate::provider::{Kubeadm, Place, Provider};
 use crate::steward::Steward;
 use crate::{
-    Approval, Export, Failure, Input, Kept, LeaseStatus, Pause, PlanDocument, Prospect, Review,
-    SavedPlan, Settings, Status,
+    Approval, Failure, Input, Kept, LeaseStatus, Pause, PlanDocument, Review, SavedPlan, Settings,
+    Status,
 };
 
 /// Where a cluster is, and the way there.
@@ -253,42 +255,6 @@ impl Session {
             it.rotate(input, &groups);
         });
         Ok(())
-    }
-
-    fn eks(&self) -> Result<&Steward<Aws>> {
-        match &self.0 {
-            Sort::Eks(steward) => Ok(steward),
-            _ => Err(Error::invalid(format!(
-                "{} is a self-managed cluster, and this is for EKS",
-                self.place()
-            ))
-            .remedy("`clusterwright history --revision N` shows the files that it was made from.")),
-        }
-    }
-
-    /// Writes the live cluster down, whoever made it.
-    pub async fn export(&self) -> Result<Export, Failure> {
-        Box::pin(self.eks()?.export()).await
-    }
-
-    /// Works out which of the cluster's resources the files describe, and what would follow from owning them.
-    pub async fn plan_adoption(&self, input: &Input) -> Result<(Review, Prospect), Failure> {
-        Box::pin(self.eks()?.plan_adoption(input)).await
-    }
-
-    /// Tags the reviewed resources as ours, and records the files.
-    pub async fn adopt(&self, input: &Input, review: &Review) -> Result<PlanDocument, Failure> {
-        Box::pin(self.eks()?.adopt(input, review)).await
-    }
-
-    /// Works out which resources have our tags.
-    pub async fn plan_release(&self) -> Result<Review, Failure> {
-        Box::pin(self.eks()?.plan_release()).await
-    }
-
-    /// Takes those tags off, and deletes the record.
-    pub async fn release(&self, review: &Review) -> Result<(), Failure> {
-        Box::pin(self.eks()?.hand_back(review)).await
     }
 
     /// Works out what `destroy` would delete.
