@@ -102,9 +102,11 @@ def in_crates(pattern: str) -> list[Path]:
 
 
 def lint_scripts() -> None:
-    """Check the shell and PowerShell scripts."""
+    """Check the shell and PowerShell scripts, and the workflows."""
     if shellcheck := install_program("shellcheck", "shellcheck"):
         run(shellcheck, ".ci/run", *in_crates("*.sh"))
+    if actionlint := install_program("actionlint", "actionlint"):
+        run(actionlint, "", *sorted(TOOLS.parent.glob(".github/workflows/*")))
     if pwsh := install_program("pwsh", "powershell"):
         run(pwsh, "-NoProfile -File tools/check_syntax.ps1", *in_crates("*.ps1"))
 

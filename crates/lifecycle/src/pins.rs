@@ -127,6 +127,10 @@ impl Pin for Installed {
     const NAME: &'static str = "platform";
 }
 
+impl Pin for Edits {
+    const NAME: &'static str = "edits";
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -146,6 +150,7 @@ mod tests {
             json!({"from": "1.30", "to": "1.34", "step": "the addons to 1.31"}),
         );
         opens_whole::<Commanded>("commandedVersion", json!("1.34"));
+        opens_whole::<Edits>("edits", json!(["ab", "cd"]));
         opens_whole::<Installed>("platform", json!({"files": "ab", "archive": ["run", "cd"]}));
         for phase in ["quieting", "pausing", "paused", "resuming"] {
             opens_whole::<Paused>(
@@ -157,8 +162,4 @@ mod tests {
             );
         }
     }
-}
-
-impl Pin for Edits {
-    const NAME: &'static str = "edits";
 }

@@ -59,6 +59,11 @@ impl Aws {
         record: Option<&Record>,
     ) -> Result<Blueprint, Obstacle> {
         let mut pins = record.map(|it| it.pins.clone()).unwrap_or_default();
+        let mut known = live.clone();
+        if self.purview.is_none() {
+            known.extend(Box::pin(self.observe_named_roles(&spec.cluster, live, &pins)).await);
+        }
+        let live = &known;
         Register::note(&mut pins, live);
         let spec = &Box::pin(nodes::resolve(self, spec, live, &mut pins)).await?;
         let surveys = Surveys::take(self, &spec.cluster, live)

@@ -39,8 +39,8 @@ mod teardown;
 mod upgrade;
 mod zones;
 
-pub(crate) use adoption::Register;
 pub use adoption::{Adoption, Marked, Mention, Stack};
+pub(crate) use adoption::{Register, pathless_roles};
 pub use blueprint::Blueprint;
 pub use clusterwright_nodes::{AddonHealth, GroupHealth, Health, Obstacle, ROTATIONS_PIN};
 pub use estate::Estate;

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use clusterwright_engine::{Handle, Id, Inputs, Key};
 use clusterwright_spec::{self as spec, NewRole};
 
+use super::adoption::Register;
 use super::draft::Draft;
 use super::{addon_policies, keys};
 use crate::Aws;
@@ -132,6 +133,9 @@ impl Draft<'_> {
         self.check_inline_policies(&inline, field);
         let mut role = RoleSpec {
             name: self.role_name(stated, &purpose.name),
+            // A service account's is named so that charts and scripts can spell its ARN.
+            is_pathless: stated.name.is_some()
+                && matches!(purpose.trust, Trust::ServiceAccounts(..)),
             trust: Policy(serde_json::Value::Null),
             boundary: stated.permissions_boundary.clone(),
             attached,
@@ -139,6 +143,10 @@ impl Draft<'_> {
             lingering: purpose.lingering.iter().map(arn).collect(),
             tags: self.tags_with(&stated.tags),
         };
+        let is_listed = |(_, it): (_, &Role)| it.name == role.name && !it.is_outside_path();
+        if role.is_pathless && !self.live.all().any(is_listed) {
+            Register::note_role(&mut self.pins, &role.name);
+        }
         if let Some(live) = self.adopted_role(&purpose.name, stated.name.as_ref()) {
             // Those that linger belong to a feature that the file turns on.
             let usual = purpose

@@ -149,6 +149,7 @@ impl Network {
 
 pub(super) fn role_spec(aws: &Aws, service: &str, policies: &[&str]) -> RoleSpec {
     RoleSpec {
+        is_pathless: false,
         name: aws.unique_name(service, 64),
         trust: Policy::trusting(&format!("{service}.amazonaws.com"), &["sts:AssumeRole"]),
         boundary: None,

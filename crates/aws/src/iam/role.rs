@@ -9,9 +9,9 @@ use clusterwright_engine::{
 };
 use clusterwright_spec::{AuthenticationMode, Tags};
 
-use super::{Policy, read_tags, sdk_tags};
+use super::{Policy, name_in, read_tags, sdk_tags};
 use crate::Aws;
-use crate::account::{Explain, every_item, gather, owned, required};
+use crate::account::{ADOPTED_TAG, Explain, KEY_TAG, every_item, gather, owned, required};
 use crate::eks::Cluster;
 use crate::nodes::{NodeAccess, drop_mapping};
 
@@ -34,6 +34,8 @@ pub(crate) struct Role {
 #[derive(Clone)]
 pub(crate) struct RoleSpec {
     pub(crate) name: String,
+    /// Whether it is made outside our path, so that its ARN follows from its name.
+    pub(crate) is_pathless: bool,
     pub(crate) trust: Policy,
     pub(crate) boundary: Option<String>,
     pub(crate) attached: BTreeSet<String>,
@@ -92,9 +94,33 @@ impl Role {
         }))
     }
 
-    /// Whether another tool made it.
+    /// Whether the listings by our paths miss it.
+    pub(crate) fn is_outside_path(&self) -> bool {
+        ![":role/clusterwright/", ":role/clusterwright-controller/"]
+            .iter()
+            .any(|it| self.arn.as_str().contains(it))
+    }
+
+    /// Whether another tool made it. One that is about to be adopted has no marks yet.
     pub(crate) fn is_adopted(&self) -> bool {
-        !self.arn.as_str().contains(":role/clusterwright")
+        self.is_outside_path()
+            && (self.tags.contains_key(ADOPTED_TAG) || !self.tags.contains_key(KEY_TAG))
+    }
+
+    /// The names of the account's roles that trust an OIDC provider, given its ARN or its URL.
+    pub(crate) async fn trusting(aws: &Aws, provider: &str) -> Result<BTreeSet<String>> {
+        let all: Vec<_> = every_item!(aws.iam.list_roles().max_items(1000))
+            .await
+            .explain()?;
+        let trusts = |it: &types::Role| {
+            it.assume_role_policy_document()
+                .is_some_and(|it| it.contains(name_in(provider)))
+        };
+        Ok(all
+            .into_iter()
+            .filter(trusts)
+            .map(|it| it.role_name)
+            .collect())
     }
 
     async fn inline_policy_names(aws: &Aws, role: &str) -> Result<Vec<String>> {
@@ -250,7 +276,7 @@ impl Desired for RoleSpec {
     async fn create(&self, step: &Step<Aws>) -> Result<Role> {
         let aws = step.cloud();
         let reply = (aws.iam.create_role().role_name(&self.name))
-            .path(aws.iam_path())
+            .set_path((!self.is_pathless).then(|| aws.iam_path()))
             .assume_role_policy_document(self.trust.text())
             .set_permissions_boundary(self.boundary.clone())
             .set_tags(sdk_tags(owned(step, &self.tags)))

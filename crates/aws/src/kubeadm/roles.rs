@@ -38,6 +38,7 @@ pub(super) fn add(aws: &Aws, design: &mut Design<'_, Aws>) -> [Profile; 2] {
         let (name, authority) = (aws.unique_name(part, LONGEST_NAME), design.authority());
         let policy = Policy(json!({"Version": "2012-10-17", "Statement": statements}));
         let role = RoleSpec {
+            is_pathless: false,
             name: name.clone(),
             trust: Policy::trusting(&aws.partition.ec2_principal(), &["sts:AssumeRole"]),
             boundary: None,

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use self::actions::{self as may, InEc2};
 use self::policy::{Document, chosen, literal};
 use crate::account::{CLUSTER_TAG, Partition, iam_path};
+use crate::cluster::pathless_roles;
 
 const ANY: [&str; 1] = ["*"];
 const ALWAYS: Value = Value::Null;
@@ -204,16 +205,24 @@ impl Writer<'_> {
             key.map(|it| self.key(it)),
             ALWAYS,
         );
-        // A self-managed cluster's keys are in that folder too, and are not for a reviewer.
+        // A self-managed cluster's keys, join token and snapshots are in that folder too, and are not for a reviewer.
+        let of_machines = [
+            "kubeadm/authority/ca.crt",
+            "kubeadm/charter.json",
+            "kubeadm/live/reports/*",
+            "kubeadm/live/state",
+            "kubeadm/orders/*",
+        ];
+        let of_machines = of_machines.into_iter().filter(|_| self.eks.is_none());
+        let readable = ["record.json", "revisions/*"]
+            .into_iter()
+            .chain(of_machines);
         let (bucket, folder) = self.store();
         policy.allow("FindRecord", &[("s3", "ListBucket")], [bucket], ALWAYS);
         policy.allow(
             "ReadRecord",
             &[("s3", "GetObject")],
-            [
-                format!("{folder}/record.json"),
-                format!("{folder}/revisions/*"),
-            ],
+            readable.map(|it| format!("{folder}/{it}")),
             ALWAYS,
         );
         policy
@@ -300,11 +309,10 @@ impl Writer<'_> {
                 .chain(eksctls);
             Vec::from_iter(all.map(|it| self.arn("iam", &it)))
         };
-        let named = self
-            .eks
-            .filter(|_| self.grantee.adopts)
-            .map(roles::named)
-            .unwrap_or_default();
+        let named = match self.eks {
+            Some(file) if self.grantee.adopts => roles::named(file),
+            file => file.into_iter().flat_map(pathless_roles).collect(),
+        };
         let mut passed = own("role");
         passed.extend(
             named

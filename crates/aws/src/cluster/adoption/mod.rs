@@ -19,7 +19,7 @@ use clusterwright_nodes::Obstacle;
 use clusterwright_spec::{Spec, Tags};
 use serde::Serialize;
 
-pub(crate) use register::Register;
+pub(crate) use register::{Register, pathless_roles};
 pub use release::Marked;
 pub use stacks::Stack;
 

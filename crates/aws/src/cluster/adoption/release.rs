@@ -7,13 +7,11 @@ use clusterwright_spec::Tags;
 
 use super::tagging::{self, Edit, Place};
 use crate::Aws;
-use crate::account::{CLUSTER_TAG, Explain, MARKS, every_item};
+use crate::account::{CONTROLLER_TAG, Explain, MARKS, every_item, gather};
 use crate::autoscaling::REGISTRATION_TAG;
 use crate::cluster::observation::optional_kinds;
 use crate::ec2::{VpnAttachment, tags};
-use crate::eks::{
-    AccessEntry, Cluster, IdentityProvider, NO_CREATOR_ACCESS_TAG, NodeGroup, PodIdentity,
-};
+use crate::eks::{AccessEntry, Cluster, IdentityProvider, NodeGroup, PodIdentity};
 use crate::leftovers::SecurityGroup;
 use crate::nodes::NodeAccess;
 
@@ -53,10 +51,10 @@ impl Aws {
         for (name, identity) in live.all::<PodIdentity>() {
             in_eks(Key::of::<PodIdentity>(name), &identity.arn);
         }
-        for (name, entry) in live
-            .all_foreign::<AccessEntry>()
-            .filter(|(_, it)| it.tags.get(CLUSTER_TAG) == Some(&self.cluster))
-        {
+        for (name, entry) in live.all_foreign::<AccessEntry>().filter(|(_, it)| {
+            it.tags.keys().any(|it| is_the_command_lines(it))
+                && !it.tags.contains_key(CONTROLLER_TAG)
+        }) {
             in_eks(Key::of::<NodeAccess>(name), entry.id().as_str());
         }
         let groups: Vec<_> = every_item!(
@@ -93,26 +91,48 @@ impl Marked {
 
     /// The control plane comes last, since it leads a rerun to the adopted roles.
     pub async fn release(&self, executor: &Executor<'_, Aws>) -> Result<()> {
-        let edit = |(key, _, place): &(Key, String, Place)| {
-            let own = match place {
-                Place::ScalingGroup(_) => Some(REGISTRATION_TAG),
-                _ => (key.kind == Cluster::KIND).then_some(NO_CREATOR_ACCESS_TAG),
+        let aws = &executor.cloud;
+        let edit = |(key, _, place): (Key, String, Place)| async move {
+            let removed = match &place {
+                // What EKS keeps also has notes of ours, some under keys that hold a digest.
+                Place::Eks(arn) => {
+                    let tags = aws
+                        .eks
+                        .list_tags_for_resource()
+                        .resource_arn(arn)
+                        .send()
+                        .await
+                        .explain()?
+                        .tags;
+                    tags.unwrap_or_default()
+                        .into_keys()
+                        .filter(|it| is_the_command_lines(it))
+                        .collect()
+                }
+                Place::ScalingGroup(_) => MARKS
+                    .into_iter()
+                    .chain([REGISTRATION_TAG])
+                    .map(str::to_owned)
+                    .collect(),
+                _ => MARKS.map(str::to_owned).into(),
             };
-            let removed = MARKS.into_iter().chain(own).map(str::to_owned).collect();
-            Edit {
-                key: key.clone(),
-                place: place.clone(),
+            Ok(Some(Edit {
+                key,
+                place,
                 written: Tags::new(),
                 removed,
-            }
+            }))
         };
+        let edits = gather(self.0.iter().cloned().map(edit)).await?;
         executor.events.send(Event::Planned(self.0.len()));
-        let (last, first) = self
-            .0
-            .iter()
-            .map(edit)
+        let (last, first) = edits
+            .into_iter()
             .partition(|it| it.key.kind == Cluster::KIND);
         tagging::make_all(executor, first).await?;
         tagging::make_all(executor, last).await
     }
+}
+
+fn is_the_command_lines(tag: &str) -> bool {
+    tag.starts_with("clusterwright.io/") && tag != CONTROLLER_TAG
 }

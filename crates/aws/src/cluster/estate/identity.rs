@@ -8,7 +8,7 @@ use clusterwright_nodes::NodeCloud;
 use serde_json::Value;
 
 use super::Estate;
-use crate::account::{Explain, every_item, gather};
+use crate::account::gather;
 use crate::cluster::keys;
 use crate::iam::{Role, name_in};
 use crate::kubernetes::{LABEL, ROLE_ANNOTATION};
@@ -64,16 +64,8 @@ impl Estate {
                 .map(|it| name_in(it).to_owned()),
         );
         // Only its trust leads from a cluster to the role of a service account.
-        let issuer = self.cluster.issuer.as_deref().map(name_in);
-        if let Some(issuer) = issuer.filter(|_| self.oidc_provider.is_some()) {
-            let all: Vec<_> = every_item!(aws.iam.list_roles().max_items(1000))
-                .await
-                .explain()?;
-            let trusting = all.into_iter().filter(|it| {
-                it.assume_role_policy_document()
-                    .is_some_and(|it| it.contains(issuer))
-            });
-            names.extend(trusting.map(|it| it.role_name));
+        if let Some(provider) = &self.oidc_provider {
+            names.extend(Role::trusting(aws, provider.id().as_str()).await?);
         }
         let roles = gather(names.into_iter().map(|name| Role::read(aws, name))).await?;
         Ok(roles.into_iter().map(|it| (it.name.clone(), it)).collect())

@@ -33,7 +33,10 @@ impl Exporter<'_> {
         }
         let item = |found: &Found<Addon>| {
             let fields = self.addon(&found.name, &found.resource);
-            let is_implied = defaults.contains(&&*found.name) && !is_disabled && !self.is_ipv6();
+            // An IPv6 cluster's file must list those of the network.
+            let must_be_listed =
+                is_disabled || self.is_ipv6() && DEFAULTS[1..].contains(&&*found.name);
+            let is_implied = defaults.contains(&&*found.name) && !must_be_listed;
             (!is_implied || says_something(&fields))
                 .then(|| merged(json!({"name": found.name}), fields))
         };

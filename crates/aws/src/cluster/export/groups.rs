@@ -226,8 +226,13 @@ impl Exporter<'_> {
             || self.own_tags(group.runner.tags()),
             |it| users_tags(&it.tags),
         );
-        if fields["iam"]["withAddonPolicies"]["autoScaler"] == true && group.member().is_none() {
-            tags.retain(|key, _| ours.is_some() || !key.starts_with(AUTOSCALER));
+        if ours.is_none() && group.member().is_none() {
+            // Two fields give rise to the autoscaler's tags.
+            let is_implied = |rest: &str| match rest.starts_with("node-template/") {
+                true => fields["propagateASGTags"] == true,
+                false => fields["iam"]["withAddonPolicies"]["autoScaler"] == true,
+            };
+            tags.retain(|key, _| !key.strip_prefix(AUTOSCALER).is_some_and(is_implied));
         }
         // A managed group's own tags do not reach its machines, so there the name is just a tag.
         let is_groups = group

@@ -109,8 +109,8 @@ impl Exporter<'_> {
             ids.iter().any(|it| is_made(it)),
             shared.is_some_and(|it| ids.contains(it)),
         );
-        let stands_apart =
-            group.member().is_none() && !has_shared && !(is_kept && has_own) && !ids.is_empty();
+        let is_usual = has_shared || is_kept && has_own || ids.is_empty();
+        let stands_apart = group.member().is_none() && !is_usual;
         json!({"attachIDs": attached, "withShared": stands_apart.then_some(false), "withLocal": (stands_apart && !has_own).then_some(false)})
     }
 }

@@ -22,14 +22,13 @@ use crate::Aws;
 use crate::autoscaling::NOT_PROPAGATED;
 
 /// How the tags start that tools and services put on resources for their own use.
-const BOOKKEEPING: [&str; 8] = [
+const BOOKKEEPING: [&str; 7] = [
     "alpha.eksctl.io/",
     "aws:",
     "clusterwright.io/",
     "eks:",
     "eksctl.cluster.k8s.io/",
     "eksctl.io/",
-    "k8s.io/cluster-autoscaler/node-template/",
     "kubernetes.io/cluster/",
 ];
 

@@ -147,6 +147,7 @@ fn for_nodes(aws: &Aws, group: &NodeGroup, role: &ManagedRole, mut tags: Tags) -
         );
     }
     RoleSpec {
+        is_pathless: false,
         name: (role.name.clone())
             .unwrap_or_else(|| aws.unique_name(&keys::node_role(&group.name), NAME_LIMIT)),
         trust: Policy::trusting(&partition.ec2_principal(), &["sts:AssumeRole"]),

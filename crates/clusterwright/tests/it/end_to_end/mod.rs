@@ -4,6 +4,8 @@ mod controller;
 mod inside;
 mod interruptions;
 mod journey;
+mod manual;
+mod migration;
 mod offline;
 mod platform;
 mod replacement;

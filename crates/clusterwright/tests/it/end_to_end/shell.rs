@@ -1,7 +1,8 @@
 //! A user's shell, with a home of its own and no way to a real cloud.
 
 use std::io::{BufRead, BufReader, Write};
-use std::path::PathBuf;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use aws_config::{BehaviorVersion, Region, SdkConfig};
@@ -128,6 +129,40 @@ impl Shell {
         ]);
         shell.arg(program.get_program()).args(program.get_args());
         Ran::of(&mut self.prepare(shell, arguments))
+    }
+
+    /// Runs a Bash script that stops at its first failure. It finds `clusterwright`, `eksctl` as a link to
+    /// that, `aws` and `kubectl` on its path.
+    pub fn script(&self, script: &str) -> Option<Ran> {
+        let (aws, folder) = (aws_cli()?, self.path("bin"));
+        if std::fs::create_dir(&folder).is_ok() {
+            let (binary, kubectl) = (
+                Path::new(env!("CARGO_BIN_EXE_clusterwright")),
+                self.kubectl_command(""),
+            );
+            for (name, program) in [
+                ("clusterwright", binary),
+                ("eksctl", binary),
+                ("kubectl", kubectl.get_program().as_ref()),
+            ] {
+                std::os::unix::fs::symlink(program, folder.join(name)).unwrap();
+            }
+            let python = shlex::try_quote(aws.get_program().to_str().unwrap()).unwrap();
+            std::fs::write(
+                folder.join("aws"),
+                format!("#!/bin/sh\nexec {python} -m awscli \"$@\"\n"),
+            )
+            .unwrap();
+            std::fs::set_permissions(folder.join("aws"), PermissionsExt::from_mode(0o755)).unwrap();
+        }
+        let mut bash = Command::new("bash");
+        bash.args([
+            "-euxo",
+            "pipefail",
+            "-c",
+            &format!("PATH=$HOME/bin:$PATH\n{script}"),
+        ]);
+        Some(Ran::of(&mut self.prepare(bash, "")))
     }
 
     /// Leads the SDK to the sandbox.

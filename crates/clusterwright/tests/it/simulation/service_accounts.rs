@@ -377,3 +377,45 @@ async fn a_role_stays_while_its_account_is_out_of_reach() {
         assert_eq!(world.all("oidc-provider").len(), 1);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_named_role_has_the_arn_that_eksctl_gives_it_and_is_found_again() {
+    let named = |name: &str| {
+        let account = format!(
+            "{{metadata: {{name: app}}, roleName: {name}, roleOnly: true, wellKnownPolicies: {{externalDNS: true}}}}"
+        );
+        with(
+            &file(),
+            &format!("iam: {{withOIDC: true, serviceAccounts: [{account}]}}"),
+        )
+    };
+    let world = World::with(&named("first")).await;
+    let pathless = || {
+        Vec::from_iter(
+            world
+                .all("role")
+                .into_iter()
+                .filter(|it| it.detail["Path"] == "/")
+                .map(|it| it.detail["Arn"].clone()),
+        )
+    };
+    assert_eq!(pathless(), ["arn:aws:iam::111122223333:role/first"]);
+    let open = json!({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"AWS": "111122223333"}}]});
+    let update = world.iam().update_assume_role_policy().role_name("first");
+    update
+        .policy_document(open.to_string())
+        .send()
+        .await
+        .unwrap();
+    pass(Duration::from_mins(1)).await;
+    assert_eq!(
+        world.apply(&named("first")).await,
+        ["update iam-role/service-account-default.app trustPolicy"]
+    );
+
+    world.apply(&named("second")).await;
+    assert_eq!(pathless(), ["arn:aws:iam::111122223333:role/second"]);
+    world.lose_the_record().await;
+    assert_eq!(world.plan(&named("second")).await, [""; 0]);
+    world.destroy_all().await;
+}

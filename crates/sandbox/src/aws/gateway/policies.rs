@@ -76,9 +76,9 @@ fn check(
                 .evaluate(role.ok_or(Obstacle::NotAllowed)?, attempt, scope.now)
         };
         if let Err(obstacle) = evaluate(&need.action)
-            && !need
+            && need
                 .alternative
-                .is_some_and(|other| evaluate(other).is_ok())
+                .is_none_or(|other| evaluate(other).is_err())
         {
             return Err(refusal(protocol, caller, need, obstacle));
         }

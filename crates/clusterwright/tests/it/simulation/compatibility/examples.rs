@@ -1,8 +1,9 @@
-//! eksctl's examples, each through its whole life.
+//! eksctl's examples, each through its whole life and an export, under the policies that are printed for it.
 
 use serde_json::{Value, json};
 
 use super::{Furnished, samples};
+use crate::simulation::permissions::{Operator, permissions};
 use crate::simulation::world::lines;
 
 /// The sections that are refused.
@@ -46,21 +47,34 @@ async fn live_through(file: &Value) -> Result<(), String> {
                 .filter(|it| it.kind != "bucket"),
         )
     };
-    let before = everything();
-    account.apply().await.map_err(|it| format!("apply: {it}"))?;
-    let plan = account
-        .run()
-        .plan(&account.file)
+    let (operator, printed) = (
+        Operator::of(&account.world).await,
+        permissions(&account.file),
+    );
+    let (before, name) = (everything(), file["metadata"]["name"].as_str().unwrap());
+    let run = operator.under(&printed.lifecycle, account.run()).await;
+    run.apply(&account.file)
         .await
-        .map_err(|it| format!("plan: {it}"))?;
-    if !(plan.changes.is_empty() && plan.unknown.is_empty()) {
-        return Err(format!(
-            "the second plan has {:?} and {:?}",
-            lines(&plan),
-            plan.unknown
-        ));
+        .map_err(|it| format!("apply: {it}"))?;
+    let run = operator.under(&printed.read_only, account.run()).await;
+    let (exported, _) = run
+        .export(name)
+        .await
+        .map_err(|it| format!("export: {it}"))?;
+    for (which, file) in [("its", &account.file), ("the exported", &exported)] {
+        let plan = run
+            .plan(file)
+            .await
+            .map_err(|it| format!("{which} plan: {it}"))?;
+        if !(plan.changes.is_empty() && plan.unknown.is_empty()) {
+            return Err(format!(
+                "{which} plan has {:?} and {:?}",
+                lines(&plan),
+                plan.unknown
+            ));
+        }
     }
-    let (run, name) = (account.run(), file["metadata"]["name"].as_str().unwrap());
+    let run = operator.under(&printed.lifecycle, account.run()).await;
     run.destroy(name)
         .await
         .map_err(|it| format!("destroy: {it}"))?;

@@ -29,3 +29,5 @@ mod pause;
 mod sorts;
 mod upgrades;
 mod wire;
+
+pub use self::farm::{Cloud, Farm, with_pool};

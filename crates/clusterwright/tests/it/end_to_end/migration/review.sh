@@ -1,0 +1,43 @@
+#!/bin/bash
+# shellcheck source-path=SCRIPTDIR
+. "$(dirname "$0")/checks.sh"
+
+# ROLE COMMAND...
+as() {
+  local id secret token
+  read -r id secret token < <(aws sts assume-role --role-arn "arn:aws:iam::111122223333:role/$1" --role-session-name test \
+    --duration-seconds 43200 --query 'Credentials.[AccessKeyId, SecretAccessKey, SessionToken]' --output text)
+  AWS_ACCESS_KEY_ID=$id AWS_SECRET_ACCESS_KEY=$secret AWS_SESSION_TOKEN=$token "${@:2}"
+}
+give() { aws iam put-role-policy --role-name "$1" --policy-name printed --policy-document "$2"; }
+printed() { clusterwright permissions -f eks.yaml --account 111122223333 --only "$@"; }
+
+for role in operator reviewer; do
+  aws iam create-role --role-name $role --max-session-duration 43200 \
+    --assume-role-policy-document '{"Statement": {"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"AWS": "111122223333"}}}'
+done
+cat >>eks.yaml <<YAML
+nodeGroups: [{name: batch, desiredCapacity: 1}]
+iam: {withOIDC: true, serviceAccounts: [{metadata: {name: dns}, wellKnownPolicies: {externalDNS: true}}]}
+iamIdentityMappings: [{arn: "arn:aws:iam::111122223333:role/admin", groups: [admins]}]
+YAML
+entry=$(printed access-entry --reviewer arn:aws:iam::111122223333:role/reviewer)
+echo "$entry" >>eks.yaml
+give reviewer "$(printed read-only)"
+
+give operator "$(printed lifecycle | grep -v ec2:CreateNatGateway)"
+fails_saying ec2:CreateNatGateway as operator clusterwright apply -f eks.yaml --yes
+give operator "$(printed lifecycle)"
+as operator clusterwright apply -f eks.yaml --yes --timeline timeline.svg
+says "critical path" cat timeline.svg
+printed rbac | as operator kubectl apply -f -
+same "$(as reviewer clusterwright plan -f eks.yaml -o json | jq -c '[.changes, .unknown]')" "[[],[]]"
+fails_saying Forbidden as reviewer kubectl get secrets
+
+sed -i 's/desiredCapacity: 2/desiredCapacity: 1/; s/name: batch,/name: batch, instanceType: c5.large,/' eks.yaml
+says "desiredCapacity: 2 → 1" as reviewer clusterwright plan -f eks.yaml --output markdown
+says "flowchart" as reviewer clusterwright plan -f eks.yaml --graph
+fails_saying s3:PutObject as reviewer clusterwright apply -f eks.yaml --yes
+as operator clusterwright apply -f eks.yaml --yes
+as operator clusterwright destroy -f eks.yaml --yes
+same "$(aws ec2 describe-vpcs --query Vpcs)" "[]"

@@ -1,0 +1,258 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use clusterwright_testbed::Mishap::{CrashAfter, CrashBefore, LostReply};
+use serde_json::{Value, json};
+
+use super::foreign::{USER_DATA, from_terraform};
+use crate::simulation::crashes::stride;
+use crate::simulation::shape::decode;
+use crate::simulation::world::{World, fails_saying, file, input, pass, says};
+
+/// A resource's kind, id and tags.
+type Tagged = (&'static str, String, BTreeMap<String, String>);
+
+impl World {
+    /// Every resource but the store, with its tags.
+    fn tags(&self) -> Vec<Tagged> {
+        let items = self
+            .sim
+            .cloud
+            .inventory()
+            .into_iter()
+            .filter(|it| it.kind != "bucket");
+        items
+            .map(|it| (it.kind, it.id, it.tags.into_iter().collect()))
+            .collect()
+    }
+
+    /// Checks that nothing has a tag of ours, and that all has the tags that it had. The file's tags stay.
+    #[track_caller]
+    fn assert_handed_back(&self, before: &[Tagged]) {
+        let now = self.tags();
+        assert_eq!(now.len(), before.len());
+        for ((_, id, tags), (_, _, had)) in now.iter().zip(before) {
+            let is_marked = tags.keys().any(|it| it.starts_with("clusterwright.io/"));
+            assert!(
+                !is_marked && had.iter().all(|(key, it)| tags.get(key) == Some(it)),
+                "{id}: {tags:?}"
+            );
+        }
+    }
+
+    /// The operations that have changed something outside the store, from this call on.
+    fn changes_since(&self, call: usize) -> BTreeSet<String> {
+        let calls = self
+            .sim
+            .cloud
+            .calls()
+            .into_iter()
+            .skip(call)
+            .filter(|it| it.mutating);
+        calls
+            .map(|it| it.operation.to_string())
+            .filter(|it| {
+                !it.contains("Bucket") && !it.contains("Object") && !it.contains("PublicAccess")
+            })
+            .collect()
+    }
+
+    async fn exported(&self) -> Value {
+        self.run()
+            .export("demo")
+            .await
+            .unwrap_or_else(|it| panic!("{it}"))
+            .0
+    }
+
+    async fn adopted(&self) -> Value {
+        let file = self.exported().await;
+        self.run()
+            .adopt(&file)
+            .await
+            .unwrap_or_else(|it| panic!("{it}"));
+        pass(Duration::from_mins(1)).await;
+        file
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn it_changes_only_tags_and_a_release_takes_them_off() {
+    let world = from_terraform().await;
+    let (before, call) = (world.tags(), world.sim.cloud.calls().len());
+    let file = world.exported().await;
+    assert_eq!(world.changes_since(call), BTreeSet::new());
+    fails_saying(world.run().plan(&file).await, &["adopt"]);
+
+    let prospect = world
+        .run()
+        .session("demo")
+        .await
+        .unwrap()
+        .plan_adoption(&input(&file))
+        .await
+        .unwrap()
+        .1;
+    says(
+        &prospect.used,
+        &["role/eks-service", "role/eks-nodes", "vpc-", "subnet-"],
+    );
+    assert_eq!(json!(prospect.next_plan), json!([]));
+    world.adopted().await;
+    assert_eq!(world.apply(&file).await, [""; 0]);
+    assert_eq!(world.exported().await, file);
+    assert_eq!(world.run().adopt(&file).await.unwrap().changes, []);
+
+    world.run().release().await.unwrap();
+    world.assert_handed_back(&before);
+    let changes = world.changes_since(call);
+    assert!(
+        changes.len() > 3 && changes.iter().all(|it| it.to_lowercase().contains("tag")),
+        "{changes:?}"
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn edits_replace_nodes_only_when_they_must_and_destroy_spares_what_was_used() {
+    let world = from_terraform().await;
+    let (mut file, instances) = (world.adopted().await, world.instances());
+    file["managedNodeGroups"][0]["labels"]["tier"] = json!("web");
+    file["nodeGroups"][0]["maxSize"] = json!(9);
+    assert_eq!(
+        world.apply(&file).await,
+        [
+            "update node-group/general labels[tier]",
+            "update scaling-group/batch maxSize"
+        ]
+    );
+    assert_eq!(world.instances(), instances);
+
+    file["nodeGroups"][0]["instanceType"] = json!("c5.xlarge");
+    world.apply(&file).await;
+    assert_eq!(
+        world
+            .instances()
+            .iter()
+            .filter(|it| instances.contains(it))
+            .count(),
+        2
+    );
+    let newest = world
+        .ec2()
+        .describe_launch_template_versions()
+        .launch_template_name("batch-2024")
+        .versions("$Latest");
+    let newest = newest
+        .send()
+        .await
+        .unwrap()
+        .launch_template_versions
+        .unwrap()
+        .remove(0)
+        .launch_template_data
+        .unwrap();
+    assert_eq!(newest.instance_type, Some("c5.xlarge".into()));
+    assert_eq!(decode(&newest.user_data.unwrap()).trim(), USER_DATA.trim());
+
+    file["managedNodeGroups"][0]["instanceType"] = json!("t3.xlarge");
+    world.apply(&file).await;
+    assert_eq!(world.nodes().len(), 4);
+    world.run().destroy("demo").await.unwrap();
+    let kinds = BTreeSet::from_iter(world.kinds());
+    assert!(
+        ["vpc", "natgateway", "instance-profile"]
+            .iter()
+            .all(|it| kinds.contains(it)),
+        "{kinds:?}"
+    );
+    assert!(
+        ["cluster", "instance", "launch-template"]
+            .iter()
+            .all(|it| !kinds.contains(it)),
+        "{kinds:?}"
+    );
+    assert_eq!(world.all("role").len(), 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_group_that_the_file_leaves_out_is_left_alone() {
+    let world = from_terraform().await;
+    let (mut file, instances) = (world.exported().await, world.instances());
+    file["nodeGroups"] = json!([]);
+    let prospect = world
+        .run()
+        .session("demo")
+        .await
+        .unwrap()
+        .plan_adoption(&input(&file))
+        .await
+        .unwrap()
+        .1;
+    says(&prospect.left_alone, &["batch"]);
+    world.run().adopt(&file).await.unwrap();
+    assert_eq!(world.apply(&file).await, [""; 0]);
+    assert_eq!(world.instances(), instances);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_file_that_would_own_a_shared_network_or_role_is_refused() {
+    let world = from_terraform().await;
+    let call = world.sim.cloud.calls().len();
+    fails_saying(
+        world.run().adopt(&file()).await,
+        &["was not made for this cluster alone", "serviceRoleARN"],
+    );
+    assert_eq!(world.changes_since(call), BTreeSet::new());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_lost_record_replaces_nothing() {
+    let world = from_terraform().await;
+    let file = world.adopted().await;
+    world.lose_the_record().await;
+    assert_eq!(world.plan(&file).await, [""; 0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cluster_with_everything_is_released_and_adopted_again() {
+    let world = World::with_key().await;
+    world.apply(&world.everything()).await;
+    let instances = world.instances();
+    world.run().release().await.unwrap();
+    let marked = |(kind, _, tags): &(_, _, BTreeMap<String, _>)| {
+        !["instance", "volume", "network-interface"].contains(kind)
+            && tags.keys().any(|it| it.starts_with("clusterwright.io/"))
+    };
+    assert_eq!(Vec::from_iter(world.tags().into_iter().filter(marked)), []);
+    let file = world.adopted().await;
+    assert_eq!(world.plan(&file).await, [""; 0]);
+    assert_eq!(world.instances(), instances);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rerun_finishes_an_adoption_or_a_release_that_was_cut_short() {
+    let world = from_terraform().await;
+    let (file, before, rehearsal) = (world.exported().await, world.tags(), world.run());
+    rehearsal.adopt(&file).await.unwrap();
+    world.run().release().await.unwrap();
+    let mishaps = [CrashBefore, CrashAfter, LostReply].into_iter().cycle();
+    for (call, mishap) in (0..rehearsal.process.writes())
+        .step_by(stride(2))
+        .zip(mishaps)
+    {
+        let run = world.run();
+        run.process.befall(call, mishap);
+        match run.process.run(run.adopt(&file)).await {
+            Some(result) => drop(result.unwrap()),
+            None => drop(world.run().adopt(&file).await.unwrap()),
+        }
+        assert_eq!(world.plan(&file).await, [""; 0], "{mishap:?} at {call}");
+        let run = world.run();
+        run.process.befall(call, mishap);
+        match run.process.run(run.release()).await {
+            Some(result) => result.unwrap(),
+            None => world.run().release().await.unwrap(),
+        }
+        world.assert_handed_back(&before);
+    }
+}
