@@ -77,6 +77,10 @@ impl Steward<Aws> {
             left_alone: adoption.left,
             stacks,
         };
+        let losses = prospect.next_plan.iter().filter(|it| it.destructive);
+        plan.warnings.extend(losses.map(|it| {
+            format!("The file differs from {}, so the next apply would take nodes away or delete something. Compare it with `clusterwright export`.", it.key())
+        }));
         let review = Review {
             is_settled: plan.changes.is_empty() && record.is_some_and(|it| it.leases.is_empty()),
             warnings: adoption.blueprint.warnings,

@@ -132,19 +132,30 @@ impl Steward<Aws> {
         let known = new.blueprint.graph.keys().chain(new.blueprint.live.keys());
         let mut only = BTreeSet::from_iter(known.filter(|it| is_among(it, &subjects)).cloned());
         only.insert(files_key());
-        // If the files as they were cannot be planned, the edit may be the cure, and its subjects must do.
         let is_new_ask =
             Document::digest(&after.documents) != Document::digest(&edit.before.documents);
-        if is_new_ask
-            && let Ok(old) =
-                Box::pin(self.draft(&edit.before.spec, &[], &live, record.as_ref())).await
-        {
+        let old = match is_new_ask {
+            true => {
+                Some(Box::pin(self.draft(&edit.before.spec, &[], &live, record.as_ref())).await)
+            }
+            false => None,
+        };
+        // If the files as they were cannot be planned, the edit may be the cure, and its subjects must do.
+        if let Ok(old) = old.transpose() {
+            let unfinished = edit.subjects.iter().filter(|it| edit.is_unfinished(it));
+            let unfinished = Vec::from_iter(unfinished.flat_map(Subject::keys));
             for change in new.plan.changes() {
-                let pending = old.plan.changes().find(|it| it.key() == change.key());
+                let key = change.key();
+                let pending = old.as_ref().map_or(Some(change), |old| {
+                    old.plan.changes().find(|it| it.key() == key)
+                });
                 if pending != Some(change) {
-                    only.insert(change.key());
+                    only.insert(key.clone());
                 }
-                ensure_no_side_effect(pending.filter(|_| only.contains(&change.key())), change)?;
+                ensure_no_side_effect(
+                    pending.filter(|_| only.contains(&key) && !is_among(&key, &unfinished)),
+                    change,
+                )?;
             }
         }
         let review = Box::pin(self.review(&after, &Vec::from_iter(only), &live)).await?;

@@ -151,6 +151,7 @@ impl Aws {
                 "NewerVersion": newer.join(","),
                 "IAMRole": addon.role.as_deref().unwrap_or_default(),
                 "Status": addon.status.as_str(),
+                "NamespaceConfig": {"namespace": addon.namespace},
                 "ConfigurationValues": addon.configuration,
                 "Issues": Vec::from_iter(addon.issues.iter().map(|it| json!({"Message": it}))),
                 "PodIdentityAssociations": Vec::from_iter(associations),

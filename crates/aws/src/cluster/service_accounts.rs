@@ -12,6 +12,7 @@ use super::keys;
 use super::roles::{CNI_POLICY, Purpose, Trust};
 use crate::eks::{Cluster, PodIdentity, PodIdentitySpec};
 use crate::iam::{OidcProvider, OidcProviderSpec, Role};
+use crate::kubernetes::SYSTEM_NAMESPACE;
 use crate::kubernetes::{Object, ObjectSpec, ROLE_ANNOTATION, cni_account, cni_pods};
 use crate::link::Link;
 
@@ -46,6 +47,7 @@ impl Draft<'_> {
         groundwork: &Groundwork,
     ) {
         self.spare_what_unread_accounts_name();
+        self.spare_the_cnis_adopted_role();
         let Some(provider) = provider else { return };
         for account in &self.file.identity.service_accounts {
             let is_cnis = object_of(account) == cni_account();
@@ -72,6 +74,24 @@ impl Draft<'_> {
         let trust = Trust::ServiceAccounts(provider.clone(), format!("{namespace}:{pattern}"));
         let purpose = Purpose::new(keys::service_account_role(namespace, name), trust);
         self.add_role(&account.role, purpose, &account.field)
+    }
+
+    /// eksctl gives the CNI's account a role unasked, so files do not list it. The account goes on naming
+    /// that role, and without it no pod would get an address.
+    fn spare_the_cnis_adopted_role(&mut self) {
+        let (account, identity) = (cni_account(), &self.file.identity);
+        let name = keys::service_account_role(SYSTEM_NAMESPACE, &account.name);
+        let is_listed = identity
+            .service_accounts
+            .iter()
+            .any(|it| object_of(it) == account);
+        let has_heir = self.cni_role.is_some() || self.cni_has_pod_identity;
+        if self.adopted_role(&name, None).is_some() && !is_listed && !has_heir {
+            self.graph.spare(Key::of::<Role>(name));
+            self.graph.spare(Key::of::<Object>(account.to_string()));
+            self.graph
+                .spare(Key::of::<OidcProvider>(OidcProvider::NAME));
+        }
     }
 
     /// An account that cannot be read cannot be edited either, so it goes on naming its old role.

@@ -292,7 +292,7 @@ impl Desired for RoleSpec {
             boundary: self.boundary.clone(),
             attached: BTreeSet::new(),
             inline: BTreeMap::new(),
-            tags: self.tags.clone(),
+            tags: owned(step, &self.tags),
         })
     }
 

@@ -19,7 +19,7 @@ pub(super) const READ: Actions = &[
 pub(super) const READ_CATALOGUES: Actions = &[
     (
         "eks",
-        "DescribeAddonConfiguration DescribeAddonVersions DescribeClusterVersions",
+        "DescribeAddonConfiguration DescribeAddonVersions DescribeClusterVersions ListClusters",
     ),
     ("iam", "GetOpenIDConnectProvider ListOpenIDConnectProviders"),
     ("logs", "DescribeLogGroups"),

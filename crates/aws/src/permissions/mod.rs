@@ -300,10 +300,11 @@ impl Writer<'_> {
 
     fn manage_iam(&self, policy: &mut Document) {
         let own = |kind: &str| {
+            // CloudFormation shortens the stack's name within a role's.
             let eksctls = self
                 .grantee
                 .adopts
-                .then(|| format!("{kind}/eksctl-{:.16}*", self.cluster));
+                .then(|| format!("{kind}/eksctl-{:.16}*", format!("{}-", self.cluster)));
             let all = [format!("{kind}{}*", iam_path(self.region, self.cluster))]
                 .into_iter()
                 .chain(eksctls);

@@ -23,10 +23,23 @@ impl Document {
                 .split_whitespace()
                 .map(move |it| format!("{service}:{it}"))
         };
-        let actions = BTreeSet::from_iter(actions.into_iter().flat_map(spelled));
+        let mut actions = BTreeSet::from_iter(actions.into_iter().flat_map(spelled));
         let resources = BTreeSet::<String>::from_iter(resources.into_iter().map(Into::into));
         if actions.is_empty() || resources.is_empty() {
             return;
+        }
+        // Statements of the same reach become one, since a managed policy has little room.
+        let is_alike =
+            |it: &mut Value| it["Resource"] == json!(resources) && it["Condition"] == condition;
+        for earlier in self.0.extract_if(.., is_alike) {
+            actions.extend(
+                earlier["Action"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .filter_map(Value::as_str)
+                    .map(str::to_owned),
+            );
         }
         let mut statement =
             json!({"Sid": name, "Effect": "Allow", "Action": actions, "Resource": resources});

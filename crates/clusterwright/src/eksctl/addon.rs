@@ -7,7 +7,7 @@ use clusterwright_lifecycle::{Edit, Failure, Settings};
 use serde_json::{Value, json};
 
 use super::edit;
-use super::items::{Sort, by_name};
+use super::items::{Item, Sort, by_name};
 use super::target::{InCluster, Name};
 
 const ADDONS: Sort = Sort {
@@ -44,7 +44,7 @@ pub(super) struct Create {
     name: Name,
     #[command(flatten)]
     described: Described,
-    /// Take over the same software if it was installed otherwise, and change an addon that exists
+    /// Take over the same software if it was installed otherwise
     #[arg(long)]
     force: bool,
     #[command(flatten)]
@@ -80,7 +80,14 @@ impl Create {
             .filter(|_| self.force)
             .for_each(|(_, it)| it["resolveConflicts"] = json!("overwrite"));
         edit::make(&target, Settings::default(), true, |edit| {
-            Ok(ADDONS.add(edit, &items, self.force))
+            // A default addon exists without being listed.
+            let is_new = |(_, it): &Item| {
+                let addon = Subject::Addon(lower_case_name(it));
+                !edit.has(&addon) || edit.is_unfinished(&addon)
+            };
+            let new = Vec::from_iter(items.iter().filter(|it| is_new(it)).cloned());
+            ADDONS.add(edit, &new, false);
+            Ok(ADDONS.exist_already(&items))
         })
         .await
     }
@@ -89,15 +96,12 @@ impl Create {
 impl Delete {
     pub(super) async fn run(&self) -> Result<(), Failure> {
         let target = self.cluster.find()?;
-        let (names, must_exist) = match (target.config()?, self.name.given()) {
-            (Some(file), None) => (ADDONS.names_in(&file), false),
-            _ => (vec![self.name.required()?.to_lowercase()], true),
-        };
+        let names = [self.name.required()?.to_lowercase()];
         let remove = |edit: &mut Edit| {
             if names.iter().any(|it| DEFAULTS.contains(&&**it)) {
                 list_defaults(edit)?;
             }
-            Ok(ADDONS.remove(edit, &names, must_exist))
+            Ok(ADDONS.remove(edit, &names, true))
         };
         edit::make(&target, Settings::default(), true, remove).await
     }

@@ -160,11 +160,13 @@ impl Create {
         let session = &connection.session;
         // Applied over a cluster that has lived, these flags would delete all that came later.
         let review = session.plan(&input, &[]).await;
-        if review
-            .as_ref()
-            .map_or(true, |it| it.plan.cluster_id.is_some())
-            && let Ok(history) = session.history().await
-            && (history.is_empty() || history.iter().any(|it| it.outcome == Outcome::Succeeded))
+        let history = match &review {
+            Ok(review) if review.plan.cluster_id.is_none() => None,
+            Ok(_) => Some(session.history().await?),
+            Err(_) => session.history().await.ok(),
+        };
+        if history
+            .is_some_and(|it| it.is_empty() || it.iter().any(|it| it.outcome == Outcome::Succeeded))
         {
             let error = Error::invalid(format!("the cluster {} exists already", session.cluster()));
             return Err(error

@@ -107,7 +107,7 @@ pub(super) struct AssociateProvider {
 }
 
 #[derive(Args)]
-#[group(conflicts_with = "file", multiple = false)]
+#[group(multiple = false)]
 struct Principal {
     /// The ARN of a role or a user
     #[arg(long, alias = "role")]
@@ -118,7 +118,7 @@ struct Principal {
 }
 
 #[derive(Args)]
-#[command(mut_arg("account", |it| it.long("only-in-account")))]
+#[command(mut_arg("account", |it| it.long("only-in-account")), mut_group("Principal", |it| it.conflicts_with("file")))]
 pub(super) struct CreateMapping {
     #[command(flatten)]
     principal: Principal,
@@ -188,7 +188,11 @@ impl DeleteAccount {
                         .remedy("Pick some with --include."));
                 }
                 Some(file) => {
-                    ACCOUNTS.doomed(file, edit, (&self.filter, None), self.only_missing)?
+                    let mut names =
+                        ACCOUNTS.doomed(file, edit, (&self.filter, None), self.only_missing)?;
+                    // eksctl makes the CNI's unasked, so no file misses it.
+                    names.retain(|it| !self.only_missing || it != "kube-system/aws-node");
+                    names
                 }
                 None => vec![account_name(
                     &json!({"metadata": {"name": self.name.required()?, "namespace": self.namespace}}),
@@ -234,9 +238,7 @@ impl AssociateProvider {
 impl Principal {
     fn item(&self) -> Result<Value, Error> {
         match (&self.arn, &self.mapped_account) {
-            (None, None) => Err(Error::invalid(
-                "this needs --arn or --account, or a file with -f",
-            )),
+            (None, None) => Err(Error::invalid("this needs --arn or --account")),
             (arn, account) => Ok(json!({"arn": arn, "account": account})),
         }
     }
@@ -264,12 +266,9 @@ impl CreateMapping {
 impl DeleteMapping {
     pub(super) async fn run(&self) -> Result<(), Failure> {
         let target = self.cluster.find()?;
-        let (names, must_exist) = match target.config()? {
-            Some(file) => (MAPPINGS.names_in(&file), false),
-            None => (vec![mapping_name(&self.principal.item()?)], true),
-        };
+        let names = [mapping_name(&self.principal.item()?)];
         edit::make(&target, Settings::default(), true, |edit| {
-            Ok(MAPPINGS.remove(edit, &names, must_exist))
+            Ok(MAPPINGS.remove(edit, &names, true))
         })
         .await
     }

@@ -26,11 +26,11 @@ pub(super) type Item = (&'static str, Value);
 #[derive(Args, Default)]
 pub(super) struct Filter {
     /// Take only the file's items whose names match one of these patterns
-    #[arg(long, value_name = "GLOBS", value_delimiter = ',', requires = "file")]
-    include: Vec<String>,
+    #[arg(long, value_name = "GLOBS", value_delimiter = ',', value_parser = pattern, requires = "file")]
+    include: Vec<Regex>,
     /// Leave out those that match one of these
-    #[arg(long, value_name = "GLOBS", value_delimiter = ',', requires = "file")]
-    exclude: Vec<String>,
+    #[arg(long, value_name = "GLOBS", value_delimiter = ',', value_parser = pattern, requires = "file")]
+    exclude: Vec<Regex>,
 }
 
 /// A field's value as text, although YAML may have read it as a number.
@@ -51,14 +51,22 @@ pub(super) fn by_name(item: &Value) -> String {
     text(&item["name"])
 }
 
+/// What it does not understand is refused, since an `--exclude` that matched nothing would delete too much.
+fn pattern(glob: &str) -> Result<Regex, String> {
+    if glob.contains(['[', '{', '\\']) {
+        return Err(
+            "a pattern can have * and ?, and no classes, alternatives or escapes".to_owned(),
+        );
+    }
+    let pattern = regex_lite::escape(glob.trim())
+        .replace(r"\*", ".*")
+        .replace(r"\?", ".");
+    Regex::new(&format!("^{pattern}$")).map_err(|it| it.to_string())
+}
+
 impl Filter {
     pub(super) fn admits(&self, name: &str) -> bool {
-        let matches = |glob: &String| {
-            let pattern = regex_lite::escape(glob)
-                .replace(r"\*", ".*")
-                .replace(r"\?", ".");
-            Regex::new(&format!("^{pattern}$")).is_ok_and(|it| it.is_match(name))
-        };
+        let matches = |pattern: &Regex| pattern.is_match(name);
         (self.include.is_empty() || self.include.iter().any(matches))
             && !self.exclude.iter().any(matches)
     }
@@ -141,6 +149,10 @@ impl Sort {
                 edit.subjects.push(subject);
             }
         }
+        self.exist_already(items)
+    }
+
+    pub(super) fn exist_already(&self, items: &[Item]) -> IfNeedless {
         let names = Vec::from_iter(items.iter().map(|(_, it)| (self.name)(it))).join(", ");
         IfNeedless::Say(match items {
             [] => format!("The file has no {} to create.", self.noun),

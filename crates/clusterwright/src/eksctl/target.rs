@@ -65,7 +65,7 @@ impl Name {
 
     pub(super) fn required(&self) -> Result<&str, Error> {
         self.given()
-            .ok_or_else(|| Error::invalid("this needs --name, or a file with -f"))
+            .ok_or_else(|| Error::invalid("this needs --name"))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Claiming roles. One becomes ours only if it was made for this cluster, or the file names it as one to make.
+//! Claiming roles. One becomes ours only if it was made for this cluster.
 
 use clusterwright_engine::Resource;
 use clusterwright_spec::{self as spec, AddonIdentity, AutoMode, NewRole, NodeRole};
@@ -80,11 +80,7 @@ impl Claims<'_> {
         let spec::Role::New(stated) = stated else {
             return self.uses::<Role>(arn);
         };
-        let named = self
-            .estate
-            .role(arn)
-            .filter(|it| stated.name.as_ref() == Some(&it.name));
-        match named.or(self.estate.own_role(arn)) {
+        match self.estate.own_role(arn) {
             // A role cannot be renamed, so the next plan makes another.
             Some(role) if stated.name.as_ref().is_some_and(|it| *it != role.name) => self.leaves::<Role>(arn, &role.tags),
             Some(role) => self.claim(key_name, role.clone(), &role.tags, adopted()),

@@ -197,6 +197,8 @@ impl Exporter<'_> {
                 entry["username"] == EMR && !self.inside.emr_namespaces.is_empty();
             match entry["rolearn"].as_str().or(entry["userarn"].as_str()) {
                 Some(arn) if self.is_services(arn) || is_ours_for_emr || !seen.insert(arn) => {}
+                // A file's entry is written without the path, and would admit those whom this one does not.
+                Some(arn) if IdentityMapping::subject_for(arn) != arn => self.gap(format!("aws-auth's entry for {arn} is left out. With a path, it admits nobody.")),
                 Some(arn) => items.push(json!({"arn": arn, "username": entry["username"].as_str().filter(|it| !it.is_empty()), "groups": entry["groups"]})),
                 None if !entry.is_object() => items.push(json!({"account": IdentityMapping::account_of(entry)})),
                 None => {}

@@ -143,8 +143,10 @@ impl Draft<'_> {
 
     /// A role of ours goes with the group that it was made for, whoever else has it by then.
     fn ensure_not_ours(&mut self, role: &RoleIdentity, field: &str) -> Option<()> {
+        // The controller sees one group's roles at a time. Otherwise the path says nothing, as a released role keeps it.
         let is_ours = self.live.all::<Role>().any(|(_, it)| it.name == role.name)
-            || role.arn.contains(&format!(":role{}", self.aws.iam_path()));
+            || self.aws.purview.is_some()
+                && role.arn.contains(&format!(":role{}", self.aws.iam_path()));
         if is_ours {
             let message = format!(
                 "Clusterwright made the role {} for one group, and deletes it with that",

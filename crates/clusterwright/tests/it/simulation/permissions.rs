@@ -15,6 +15,7 @@ use super::world::{Run, World, fails_saying, file, input, lines, pass};
 const ROLE: &str = "operator";
 /// How many characters IAM allows a role's inline policies.
 const INLINE_POLICY_LIMIT: usize = 10_240;
+const MANAGED_POLICY_LIMIT: usize = 6144;
 
 /// A role's session, which may do what its one policy says.
 pub struct Operator {
@@ -158,6 +159,7 @@ async fn a_self_managed_cluster_lives() {
 async fn a_missing_action_is_named_and_the_run_goes_on_once_it_is_given() {
     let world = World::empty();
     let (operator, policy) = (Operator::of(&world).await, permissions(&file()).lifecycle);
+    assert!(policy.to_string().len() <= MANAGED_POLICY_LIMIT);
     for action in ["ec2:CreateNatGateway", "eks:CreateNodegroup"] {
         let lacking =
             serde_json::from_str(&policy.to_string().replace(action, "ec2:DescribeVpcs")).unwrap();

@@ -43,6 +43,7 @@ twice eksctl create addon --cluster demo --name eks-pod-identity-agent
 twice eksctl create iamidentitymapping --cluster demo --arn $admin --username admin --group system:masters --group ops
 same "$(eksctl get addon --cluster demo --name eks-pod-identity-agent -o json | jq -r '.[0].Status')" ACTIVE
 same "$(eksctl get iamidentitymapping --cluster demo --arn $admin -o json | jq -c '.[0] | [.username, .groups]')" '["admin",["ops","system:masters"]]'
+says "left as it is" eksctl create addon --cluster demo --name vpc-cni --version latest --force
 twice eksctl create fargateprofile --cluster demo --name jobs --namespace jobs --labels tier=batch
 same "$(eksctl get fargateprofile --cluster demo -o json | jq -c '.[0].selectors')" '[{"labels":{"tier":"batch"},"namespace":"jobs"}]'
 
@@ -60,6 +61,9 @@ twice eksctl scale nodegroup --cluster demo --name ng-1 --nodes 2
 same "$(groups)" '[["batch-a","unmanaged",1,1,1],["ng-1","managed",1,2,3],["web","managed",1,1,1]]'
 says "create nodegroup --cluster demo --name web --node-type m5.xlarge --nodes 1\`: node-group/web" clusterwright plan -f before.yaml
 
+fails_saying "no classes" eksctl delete nodegroup -f groups.yaml --exclude 'batch-[ab]' --approve
+fails_saying "--name" eksctl delete addon -f before.yaml
+fails_saying "--arn" eksctl delete iamidentitymapping -f before.yaml
 says "--approve" eksctl delete nodegroup -f groups.yaml --include batch-a
 twice eksctl delete nodegroup -f groups.yaml --include batch-a --approve
 eksctl delete nodegroup --cluster demo --name web
@@ -67,7 +71,7 @@ fails_saying web eksctl delete nodegroup --cluster demo --name web
 same "$(groups)" '[["ng-1","managed",1,2,3]]'
 twice eksctl delete "${account[@]}"
 fails_saying NotFound kubectl -n apps get serviceaccount reader
-eksctl delete iamidentitymapping --cluster demo --arn $admin
+eksctl delete iamidentitymapping -f before.yaml --arn $admin
 fails_saying $admin eksctl get iamidentitymapping --cluster demo --arn $admin
 eksctl delete fargateprofile --cluster demo --name jobs --wait
 same "$(eksctl get fargateprofile --cluster demo -o json)" "[]"

@@ -256,3 +256,78 @@ async fn a_rerun_finishes_an_adoption_or_a_release_that_was_cut_short() {
         world.assert_handed_back(&before);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_role_that_eksctl_gave_the_cni_outlasts_a_file_that_does_not_list_it() {
+    let world = from_terraform().await;
+    let cluster = world
+        .eks()
+        .describe_cluster()
+        .name("demo")
+        .send()
+        .await
+        .unwrap()
+        .cluster
+        .unwrap();
+    let issuer = cluster.identity.unwrap().oidc.unwrap().issuer.unwrap();
+    let create = world
+        .iam()
+        .create_open_id_connect_provider()
+        .url(&issuer)
+        .client_id_list("sts.amazonaws.com");
+    let provider = create.send().await.unwrap().open_id_connect_provider_arn;
+    pass(Duration::from_mins(1)).await;
+    let subject = json!({format!("{}:sub", issuer.trim_start_matches("https://")): "system:serviceaccount:kube-system:aws-node"});
+    let trust = json!({"Version": "2012-10-17", "Statement": [{
+        "Effect": "Allow", "Action": "sts:AssumeRoleWithWebIdentity", "Principal": {"Federated": provider}, "Condition": {"StringEquals": subject},
+    }]});
+    let tag = |key: &str, value| {
+        aws_sdk_iam::types::Tag::builder()
+            .key(format!("alpha.eksctl.io/{key}"))
+            .value(value)
+            .build()
+            .unwrap()
+    };
+    let create = world
+        .iam()
+        .create_role()
+        .role_name("cni")
+        .assume_role_policy_document(trust.to_string());
+    create
+        .tags(tag("cluster-name", "demo"))
+        .tags(tag("iamserviceaccount-name", "kube-system/aws-node"))
+        .send()
+        .await
+        .unwrap();
+    pass(Duration::from_mins(1)).await;
+    let attach = world.iam().attach_role_policy().role_name("cni");
+    attach
+        .policy_arn("arn:aws:iam::aws:policy/AmazonEKS_CNI_Policy")
+        .send()
+        .await
+        .unwrap();
+    // Before EKS had addons.
+    world
+        .eks()
+        .delete_addon()
+        .cluster_name("demo")
+        .addon_name("vpc-cni")
+        .preserve(true)
+        .send()
+        .await
+        .unwrap();
+    pass(Duration::from_mins(5)).await;
+
+    let mut file = world.adopted().await;
+    assert_eq!(
+        world
+            .get("iam-role/service-account-kube-system.aws-node")
+            .detail["RoleName"],
+        "cni"
+    );
+    for oidc in [true, false] {
+        file["iam"]["serviceAccounts"] = json!([]);
+        file["iam"]["withOIDC"] = json!(oidc);
+        assert_eq!(world.plan(&file).await, [""; 0]);
+    }
+}

@@ -1,6 +1,7 @@
 //! Exporting, adopting and releasing. A cluster as eksctl leaves one is in `end_to_end::migration`.
 
 mod adoption;
+mod edits;
 mod foreign;
 
 use clusterwright_lifecycle::{Failure, PlanDocument};
