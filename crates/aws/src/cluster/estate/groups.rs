@@ -85,7 +85,10 @@ fn name_of(aws: &Aws, group: &ScalingGroup) -> String {
         .get(EKSCTL_NAME_TAG)
         .and_then(|it| it.split(' ').next())
         .map(str::to_owned);
-    ours.or(eksctls).unwrap_or_else(|| {
+    let released = (group.name.strip_prefix(&format!("{}-", aws.cluster)))
+        .and_then(|it| Some(it.rsplit_once('-')?.0.to_owned()))
+        .filter(|it| aws.unique_name(it, 255) == group.name);
+    ours.or(eksctls).or(released).unwrap_or_else(|| {
         let plain = group
             .name
             .replace(|it: char| !it.is_ascii_alphanumeric(), "-");

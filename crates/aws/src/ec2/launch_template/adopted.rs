@@ -10,7 +10,7 @@ use clusterwright_spec::Tags;
 
 use super::{Content, Kept, LaunchTemplate, Provenance, SpotShare};
 use crate::Aws;
-use crate::account::{ADOPTED_TAG, Explain, digest, required};
+use crate::account::{ADOPTED_TAG, Explain, KEY_TAG, digest, required};
 
 /// No file's boot settings have this digest, so only the group's heritage keeps the user data.
 pub(crate) const AS_ADOPTED: &str = "adopted";
@@ -69,7 +69,12 @@ impl Launched {
             return Ok(None);
         };
         let number = required(version.version_number, "the version's number")?;
-        let content = match template.versions.get(&number) {
+        // One that has been released still has our descriptions, but the file behind them may be gone.
+        let ours = template
+            .versions
+            .get(&number)
+            .filter(|_| template.tags.contains_key(KEY_TAG));
+        let content = match ours {
             Some(ours) => ours.clone(),
             None => all_kept(
                 id,

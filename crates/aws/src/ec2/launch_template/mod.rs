@@ -80,11 +80,14 @@ impl LaunchTemplate {
         Ok(versions.unless_gone()?.map(|versions| Self {
             id: Id::new(id),
             name: template.launch_template_name.clone().unwrap_or_default(),
-            versions: (adopted::described_versions(&tags, &versions)
-                .into_iter()
-                .flatten())
-            .chain(versions.iter().filter_map(ours))
-            .collect(),
+            // The tag comes last, to outrank the descriptions of a template that was ours once before.
+            versions: (versions.iter().filter_map(ours))
+                .chain(
+                    adopted::described_versions(&tags, &versions)
+                        .into_iter()
+                        .flatten(),
+                )
+                .collect(),
             default_version: template.default_version_number.unwrap_or(1),
             tags,
         }))

@@ -225,6 +225,7 @@ async fn a_cluster_with_everything_is_released_and_adopted_again() {
     };
     assert_eq!(Vec::from_iter(world.tags().into_iter().filter(marked)), []);
     let file = world.adopted().await;
+    assert_eq!(file["nodeGroups"][0]["name"], "training");
     assert_eq!(world.plan(&file).await, [""; 0]);
     assert_eq!(world.instances(), instances);
 }
