@@ -28,9 +28,10 @@ pub(crate) fn parse(words: Vec<OsString>) -> Result<Invocation, clap::Error> {
     let is_own = Arguments::command().find_subcommand(&verb).is_some()
         && (verb != "upgrade" || noun.is_empty());
     if !is_own && (is_linked || Eksctl::command().find_subcommand(&verb).is_some()) {
-        return Ok(Invocation::Eksctl(Box::new(Eksctl::try_parse_from(
-            eksctl::without_go_switches(words),
-        )?)));
+        let parsed = Eksctl::try_parse_from(eksctl::without_go_switches(words));
+        return Ok(Invocation::Eksctl(Box::new(
+            parsed.map_err(eksctl::with_way_to_fields)?,
+        )));
     }
     Ok(Invocation::Own(Box::new(
         Arguments::try_parse_from(words)?.command,

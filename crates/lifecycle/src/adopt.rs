@@ -79,7 +79,7 @@ impl Steward<Aws> {
         };
         let losses = prospect.next_plan.iter().filter(|it| it.destructive);
         plan.warnings.extend(losses.map(|it| {
-            format!("The file differs from {}, so the next apply would take nodes away or delete something. Compare it with `clusterwright export`.", it.key())
+            format!("The next apply would take nodes away or delete something, for {}. If the file is out of date, `clusterwright export` writes a current one.", it.key())
         }));
         let review = Review {
             is_settled: plan.changes.is_empty() && record.is_some_and(|it| it.leases.is_empty()),

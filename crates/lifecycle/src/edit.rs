@@ -149,7 +149,11 @@ impl Steward<Aws> {
                 let pending = old.as_ref().map_or(Some(change), |old| {
                     old.plan.changes().find(|it| it.key() == key)
                 });
-                if pending != Some(change) {
+                // A second try at an edit also makes the harmless changes that the first one brought with it.
+                let is_left_over = !unfinished.is_empty()
+                    && !change.destructive
+                    && edit.unfinished.iter().any(|it| it.key() == key);
+                if pending != Some(change) || is_left_over {
                     only.insert(key.clone());
                 }
                 ensure_no_side_effect(

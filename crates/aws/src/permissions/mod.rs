@@ -1,19 +1,19 @@
 //! The IAM policies that a file needs. Nothing here asks the account.
 
 mod actions;
+mod lifecycle;
 mod policy;
 mod reviewer;
 mod roles;
 
 use clusterwright_engine::{Error, Records, Result};
-use clusterwright_spec::{Addon, AddonIdentity, AnySpec, EksCluster, Network, Provider};
+use clusterwright_spec::{AnySpec, EksCluster, Network, Provider};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use self::actions::{self as may, InEc2};
+use self::actions as may;
 use self::policy::{Document, chosen, literal};
-use crate::account::{CLUSTER_TAG, Partition, iam_path};
-use crate::cluster::pathless_roles;
+use crate::account::Partition;
 
 const ANY: [&str; 1] = ["*"];
 const ALWAYS: Value = Value::Null;
@@ -90,12 +90,7 @@ impl Permissions {
             grantee,
         };
         let read_only = writer.reading();
-        let mut lifecycle = read_only.clone();
-        writer.keep_record(&mut lifecycle);
-        eks.iter()
-            .for_each(|it| writer.manage_eks(it, &mut lifecycle));
-        writer.manage_iam(&mut lifecycle);
-        writer.manage_machines(&mut lifecycle);
+        let lifecycle = writer.lifecycle();
         let unknown = format!(
             "arn:{partition}:iam::{}:role/REVIEWER",
             grantee.account.as_deref().unwrap_or("ACCOUNT")
@@ -160,10 +155,6 @@ impl Writer<'_> {
                 Records::folder_of(self.account, self.region, self.cluster)
             ),
         )
-    }
-
-    fn in_region(&self) -> Value {
-        json!({"StringEquals": {"aws:RequestedRegion": self.region}})
     }
 
     fn reading(&self) -> Document {
@@ -235,218 +226,5 @@ impl Writer<'_> {
         } else {
             self.arn("kms", "key/*")
         }
-    }
-
-    fn keep_record(&self, policy: &mut Document) {
-        let (bucket, folder) = self.store();
-        let usual = self.grantee.bucket.is_none().then_some(bucket);
-        policy.allow(
-            "MakeBucket",
-            &[("s3", "CreateBucket PutBucketPublicAccessBlock")],
-            usual,
-            ALWAYS,
-        );
-        policy.allow(
-            "KeepRecord",
-            &[("s3", "DeleteObject GetObject PutObject")],
-            [format!("{folder}/*")],
-            ALWAYS,
-        );
-    }
-
-    fn manage_eks(&self, file: &EksCluster, policy: &mut Document) {
-        let as_ours = json!({"StringEquals": {format!("aws:RequestTag/{CLUSTER_TAG}"): self.cluster, "aws:RequestedRegion": self.region}});
-        policy.allow("CreateCluster", &[("eks", "CreateCluster")], ANY, as_ours);
-        let associates = |it: &Addon| {
-            matches!(
-                it.identity,
-                AddonIdentity::PodIdentities(_) | AddonIdentity::RecommendedPodIdentities
-            )
-        };
-        let key = file.control_plane.secrets_key.as_ref();
-        let actions = chosen([
-            (may::CLUSTER, true),
-            (may::CAPABILITIES, !file.capabilities.is_empty()),
-            (may::ENCRYPTION, key.is_some()),
-            (may::FARGATE, !file.fargate.profiles.is_empty()),
-            (may::IDENTITY_PROVIDERS, !file.identity.providers.is_empty()),
-            (
-                may::POD_IDENTITY,
-                !file.identity.pod_identities.is_empty() || file.addons.iter().any(associates),
-            ),
-        ]);
-        policy.allow("ManageCluster", actions, self.in_eks(), ALWAYS);
-        policy.allow(
-            "EncryptSecrets",
-            &[("kms", "CreateGrant")],
-            key.map(|it| self.key(it)),
-            ALWAYS,
-        );
-        let logs = file.control_plane.logging.types.is_some();
-        policy.allow(
-            "ManageLogGroup",
-            chosen([(may::LOGS, logs)]),
-            self.log_group(),
-            ALWAYS,
-        );
-        let providers = self.arn("iam", &format!("oidc-provider/oidc.eks.{}.*", self.region));
-        policy.allow(
-            "ManageOidcProvider",
-            chosen([(may::OIDC_PROVIDER, file.identity.oidc)]),
-            [providers],
-            ALWAYS,
-        );
-    }
-
-    fn manage_iam(&self, policy: &mut Document) {
-        let own = |kind: &str| {
-            // CloudFormation shortens the stack's name within a role's.
-            let eksctls = self
-                .grantee
-                .adopts
-                .then(|| format!("{kind}/eksctl-{:.16}*", format!("{}-", self.cluster)));
-            let all = [format!("{kind}{}*", iam_path(self.region, self.cluster))]
-                .into_iter()
-                .chain(eksctls);
-            Vec::from_iter(all.map(|it| self.arn("iam", &it)))
-        };
-        let named = match self.eks {
-            Some(file) if self.grantee.adopts => roles::named(file),
-            file => file.into_iter().flat_map(pathless_roles).collect(),
-        };
-        let mut passed = own("role");
-        passed.extend(
-            named
-                .iter()
-                .map(|it| self.arn("iam", &format!("role/{}", literal(it)))),
-        );
-        policy.allow("ManageRoles", may::ROLES, passed.clone(), ALWAYS);
-        policy.allow(
-            "ManageInstanceProfiles",
-            chosen([(may::PROFILES, self.runs_scaling_groups())]),
-            own("instance-profile"),
-            ALWAYS,
-        );
-        for role in self.eks.map(roles::supplied).unwrap_or_default() {
-            match role.starts_with("arn:") {
-                true => passed.push(literal(role)),
-                false => passed.extend(
-                    ["", "*/"]
-                        .map(|path| self.arn("iam", &format!("role/{path}{}", literal(role)))),
-                ),
-            }
-        }
-        policy.allow("PassRoles", &[("iam", "PassRole")], passed, ALWAYS);
-        // Only the account knows which role a supplied instance profile holds.
-        let has_profile = self.eks.is_some_and(|it| {
-            it.node_groups
-                .iter()
-                .any(|it| it.instance_profile.is_some())
-        });
-        let to_machines = json!({"StringLike": {"iam:PassedToService": "ec2.*"}});
-        policy.allow(
-            "PassRolesOfProfiles",
-            &[("iam", "PassRole")],
-            has_profile.then(|| self.arn("iam", "role/*")),
-            to_machines,
-        );
-        let services = [
-            "autoscaling",
-            "eks",
-            "eks-fargate",
-            "eks-nodegroup",
-            "elasticloadbalancing",
-            "transitgateway",
-        ];
-        let of_services = json!({"StringEquals": {"iam:AWSServiceName": services.map(|it| format!("{it}.amazonaws.com"))}});
-        policy.allow(
-            "LinkServices",
-            &[("iam", "CreateServiceLinkedRole")],
-            ANY,
-            of_services,
-        );
-    }
-
-    fn runs_scaling_groups(&self) -> bool {
-        self.eks
-            .is_none_or(|it| it.node_groups.iter().any(|it| it.self_managed.is_some()))
-    }
-
-    fn manage_machines(&self, policy: &mut Document) {
-        let connectivity = self.eks.map(|it| &it.connectivity);
-        let has_endpoints = connectivity.is_some_and(|it| {
-            it.private_cluster
-                .as_ref()
-                .is_some_and(|it| it.create_endpoints)
-        });
-        let parts: [(InEc2, bool); 6] = [
-            (may::MACHINES, true),
-            (may::OWN_VPC, self.has_own_vpc),
-            (
-                may::IPV6,
-                self.eks
-                    .is_some_and(|it| matches!(&it.network, Network::New(it) if it.ipv6.is_some())),
-            ),
-            (may::ENDPOINTS, has_endpoints),
-            (
-                may::REMOTE_GATEWAY,
-                connectivity
-                    .is_some_and(|it| it.remote.as_ref().is_some_and(|it| it.gateway.is_some())),
-            ),
-            (may::SEATS, self.eks.is_none()),
-        ];
-        let parts = || parts.iter().filter(|(_, is_on)| *is_on).map(|(it, _)| it);
-        let mut anywhere = Vec::from_iter(parts().map(|it| ("ec2", it.anywhere)));
-        anywhere.extend(chosen([
-            (may::KUBERNETES_MADE, true),
-            (may::API_BALANCER, self.eks.is_none()),
-        ]));
-        if self.grantee.adopts {
-            anywhere.extend([("ec2", "CreateTags"), ("autoscaling", "CreateOrUpdateTags")]);
-        }
-        policy.allow("InRegion", &anywhere, ANY, self.in_region());
-        policy.allow(
-            "NameEndpoints",
-            chosen([(&[("route53", "AssociateVPCWithHostedZone")], has_endpoints)]),
-            ANY,
-            ALWAYS,
-        );
-        policy.allow(
-            "TagNew",
-            &[("ec2", "CreateTags")],
-            [self.arn("ec2", "*")],
-            json!({"Null": {"ec2:CreateAction": "false"}}),
-        );
-
-        let tagged = |key: &str, value: &str| json!({"StringEquals": {format!("aws:ResourceTag/{key}"): value}});
-        let on_own = Vec::from_iter(
-            parts()
-                .map(|it| ("ec2", it.on_own))
-                .chain([("ec2", "CreateTags DeleteTags")]),
-        );
-        policy.allow("OnOwn", &on_own, ANY, tagged(CLUSTER_TAG, self.cluster));
-        let of_kubernetes = tagged(&format!("kubernetes.io/cluster/{}", self.cluster), "owned");
-        policy.allow("OnNodes", may::NODES, ANY, of_kubernetes);
-        // Ours start with the cluster's name, and EKS's with `eks-`.
-        let groups = [
-            Some(self.cluster),
-            self.eks.map(|_| "eks"),
-            self.grantee.adopts.then_some("*"),
-        ];
-        let groups = groups.into_iter().flatten().map(|it| {
-            self.arn(
-                "autoscaling",
-                &format!("autoScalingGroup:*:autoScalingGroupName/{it}-*"),
-            )
-        });
-        policy.allow(
-            "ManageScalingGroups",
-            chosen([
-                (may::ANY_SCALING_GROUP, true),
-                (may::SCALING_GROUPS, self.runs_scaling_groups()),
-            ]),
-            groups,
-            ALWAYS,
-        );
     }
 }

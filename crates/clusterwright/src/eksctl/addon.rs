@@ -1,7 +1,7 @@
 //! `create` and `delete addon`.
 
 use clap::Args;
-use clusterwright_aws::Subject;
+use clusterwright_aws::{Listing, Subject};
 use clusterwright_engine::Error;
 use clusterwright_lifecycle::{Edit, Failure, Settings};
 use serde_json::{Value, json};
@@ -79,14 +79,24 @@ impl Create {
             .iter_mut()
             .filter(|_| self.force)
             .for_each(|(_, it)| it["resolveConflicts"] = json!("overwrite"));
+        let mut failed = target
+            .connect(Settings::default())
+            .await?
+            .session
+            .list(Listing::Addons)
+            .await?;
+        failed.retain(|it| it["Status"] == "CREATE_FAILED");
         edit::make(&target, Settings::default(), true, |edit| {
             // A default addon exists without being listed.
             let is_new = |(_, it): &Item| {
-                let addon = Subject::Addon(lower_case_name(it));
-                !edit.has(&addon) || edit.is_unfinished(&addon)
+                let name = lower_case_name(it);
+                let addon = Subject::Addon(name.clone());
+                !edit.has(&addon)
+                    || edit.is_unfinished(&addon)
+                    || failed.iter().any(|it| it["Name"] == name)
             };
             let new = Vec::from_iter(items.iter().filter(|it| is_new(it)).cloned());
-            ADDONS.add(edit, &new, false);
+            ADDONS.add(edit, &new, true)?;
             Ok(ADDONS.exist_already(&items))
         })
         .await

@@ -1,7 +1,9 @@
-//! What to use in place of each of eksctl's other commands.
+//! What to use in place of each of eksctl's other commands and flags.
 
 use clap::CommandFactory;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clusterwright_engine::Error;
+use clusterwright_lifecycle::Failure;
 
 use super::Eksctl;
 
@@ -79,4 +81,35 @@ pub(crate) fn advice(verb: &str, noun: &str) -> Option<Error> {
         Field(field) => error.remedy(format!("Edit {field} {THEN_APPLY}")),
         Other(advice) => error.remedy(*advice),
     })
+}
+
+/// An unknown flag is more likely one of eksctl's than a slip, and the parser's guesses would mislead.
+pub(crate) fn with_way_to_fields(mut error: clap::Error) -> clap::Error {
+    if error.kind() == ErrorKind::UnknownArgument {
+        let tip = "Clusterwright lacks some of eksctl's flags. Set the field in a file instead, and pass that with -f; `create cluster --dry-run` prints one.";
+        error.remove(ContextKind::SuggestedArg);
+        error.insert(
+            ContextKind::Suggested,
+            ContextValue::StyledStrs(vec![tip.into()]),
+        );
+    }
+    error
+}
+
+/// Remedies are written for `apply`, and may name flags that eksctl's commands lack.
+pub(super) fn with_way_to_apply(mut failure: Failure) -> Failure {
+    if let Failure::Problems(problems) = &mut failure {
+        for remedy in problems
+            .iter_mut()
+            .filter_map(|it| it.error.remedy.as_mut())
+        {
+            if ["--force", "--only", "--waive"]
+                .iter()
+                .any(|it| remedy.contains(it))
+            {
+                remedy.push_str(" That flag is one of `clusterwright apply -f FILE`, and `clusterwright export` writes the file.");
+            }
+        }
+    }
+    failure
 }

@@ -77,6 +77,9 @@ pub(super) struct Create {
     /// Whether to update it [default: true]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     write_kubeconfig: Option<bool>,
+    /// Accepted as in eksctl. All groups are made at once
+    #[arg(long, hide = true)]
+    nodegroup_parallelism: Option<u32>,
     /// Print the ClusterConfig, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -131,9 +134,8 @@ pub(super) fn header(cluster: &Named) -> Value {
 impl Create {
     pub(super) async fn run(&self) -> Result<(), Failure> {
         let mut target = match (&self.place.file, self.name.given()) {
-            (None, None) => self
-                .place
-                .target(format!("cluster-{}", jiff::Timestamp::now().as_second()))?,
+            // Always the same, so that a rerun finishes the cluster and does not make another.
+            (None, None) => self.place.target("cluster-1".to_owned())?,
             _ => self.place.find(&self.name)?,
         };
         if target.cluster.region.is_none() {
@@ -170,7 +172,7 @@ impl Create {
         {
             let error = Error::invalid(format!("the cluster {} exists already", session.cluster()));
             return Err(error
-                .remedy("It has been left alone. `clusterwright apply -f FILE` changes a cluster.")
+                .remedy("It has been left alone. `clusterwright apply -f FILE` changes a cluster, and `delete cluster` finishes a deletion that was cut short.")
                 .into());
         }
         let review = review?;
@@ -291,7 +293,7 @@ impl Upgrade {
         let pending = connection.session.plan(&input, &[]).await?.plan;
         if let Some(change) = pending.changes.first().filter(|it| it.kind != "upgrade") {
             let error = Error::invalid(format!(
-                "the cluster differs from its recorded file, for a start in {}",
+                "an upgrade applies the whole recorded file, and {} differs from that",
                 change.key()
             ));
             return Err(error.remedy("`clusterwright status` shows how. `clusterwright upgrade --to VERSION` applies that too.").into());

@@ -67,7 +67,7 @@ impl Create {
             )],
         };
         edit::make(&target, Settings::default(), true, |edit| {
-            Ok(PROFILES.add(edit, &items, false))
+            PROFILES.add(edit, &items, false)
         })
         .await
     }

@@ -165,7 +165,7 @@ impl CreateAccount {
             )],
         };
         let add = |edit: &mut Edit| match edit.cluster()?.identity.oidc {
-            true => Ok(ACCOUNTS.add(edit, &items, false)),
+            true => ACCOUNTS.add(edit, &items, false),
             false => Err(
                 Error::invalid("the cluster's recorded file has no OIDC provider").remedy(format!(
                     "Run `utils associate-iam-oidc-provider --cluster {} --approve` first.",
@@ -257,7 +257,7 @@ impl CreateMapping {
             }
         };
         edit::make(&target, Settings::default(), true, |edit| {
-            Ok(MAPPINGS.add(edit, &items, !self.no_duplicate_arns))
+            MAPPINGS.add(edit, &items, !self.no_duplicate_arns)
         })
         .await
     }

@@ -137,19 +137,30 @@ impl Sort {
     }
 
     /// One that exists stays as it is, as in eksctl, unless `replaces` or its creation did not finish.
-    pub(super) fn add(&self, edit: &mut Edit, items: &[Item], replaces: bool) -> IfNeedless {
+    pub(super) fn add(
+        &self,
+        edit: &mut Edit,
+        items: &[Item],
+        replaces: bool,
+    ) -> Result<IfNeedless, Error> {
         for (list, item) in items {
             let name = (self.name)(item);
-            let subject = (self.subject)(name.clone());
-            if replaces
-                || edit.is_unfinished(&subject)
-                || !self.names_in(&edit.config).contains(&name)
-            {
+            let (subject, is_listed) = (
+                (self.subject)(name.clone()),
+                self.names_in(&edit.config).contains(&name),
+            );
+            let may_differ = replaces || edit.is_unfinished(&subject);
+            // It may be whole and at work, and these flags would be applied over it.
+            if !is_listed && !may_differ && edit.has(&subject) {
+                return Err(Error::invalid(format!("the deletion of the {} {name} did not finish", self.noun))
+                    .remedy("Delete it again. To keep it, apply a file that has it; `clusterwright history` shows the earlier ones."));
+            }
+            if may_differ || !is_listed {
                 self.put(&mut edit.config, (list, item.clone()));
                 edit.subjects.push(subject);
             }
         }
-        self.exist_already(items)
+        Ok(self.exist_already(items))
     }
 
     pub(super) fn exist_already(&self, items: &[Item]) -> IfNeedless {
@@ -157,7 +168,7 @@ impl Sort {
         IfNeedless::Say(match items {
             [] => format!("The file has no {} to create.", self.noun),
             _ => format!(
-                "The {} {names} exists already, and is left as it is.",
+                "The {} {names} exists already, and is left as it is. To change it, edit the file that `clusterwright export` writes, and apply that.",
                 self.noun
             ),
         })
@@ -195,9 +206,13 @@ impl Sort {
         }
         match must_exist {
             true => IfNeedless::Fail(self.absent(&names.join(", "))),
+            false if names.is_empty() => {
+                IfNeedless::Say(format!("There is no {} to delete.", self.noun))
+            }
             false => IfNeedless::Say(format!(
-                "Clusterwright manages no such {}, so there is nothing to delete.",
-                self.noun
+                "Clusterwright manages no {} {}, so there is nothing to delete.",
+                self.noun,
+                names.join(", ")
             )),
         }
     }

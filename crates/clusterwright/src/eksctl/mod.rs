@@ -19,7 +19,7 @@ use std::ffi::OsString;
 use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 use clusterwright_lifecycle::Failure;
 
-pub(crate) use self::advice::advice;
+pub(crate) use self::advice::{advice, with_way_to_fields};
 use crate::output;
 
 /// The flags that eksctl takes anywhere, each with a value.
@@ -123,6 +123,10 @@ enum Utils {
 }
 
 pub(crate) async fn run(Eksctl { verb, .. }: Eksctl) -> Result<(), Failure> {
+    dispatch(verb).await.map_err(advice::with_way_to_apply)
+}
+
+async fn dispatch(verb: Verb) -> Result<(), Failure> {
     match verb {
         Verb::Create(Create::Cluster(it)) => it.run().await,
         Verb::Create(Create::Nodegroup(it)) => it.run().await,

@@ -80,6 +80,18 @@ pub(super) struct Machines {
     /// The most pods on a node
     #[arg(long, value_name = "N")]
     max_pods_per_node: Option<u32>,
+    /// The instances' name [default: CLUSTER-GROUP-Node]
+    #[arg(long, value_name = "NAME")]
+    instance_name: Option<String>,
+    /// What goes before that
+    #[arg(long, value_name = "TEXT")]
+    instance_prefix: Option<String>,
+    /// Keep pods from the metadata service
+    #[arg(long)]
+    disable_pod_imds: bool,
+    /// Accepted as in eksctl. Nodes always have SSM's policy
+    #[arg(long, hide = true)]
+    enable_ssm: bool,
     /// Open port 22
     #[arg(long)]
     ssh_access: bool,
@@ -137,7 +149,7 @@ pub(super) struct Delete {
     #[arg(long, requires = "file")]
     only_missing: bool,
     /// Remove the pods even against disruption budgets
-    #[arg(long)]
+    #[arg(long, alias = "force")]
     disable_eviction: bool,
     /// With false, the same
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
@@ -183,6 +195,9 @@ impl Machines {
             "privateNetworking": on(self.node_private_networking),
             "securityGroups": {"attachIDs": self.node_security_groups},
             "maxPodsPerNode": self.max_pods_per_node,
+            "instanceName": self.instance_name,
+            "instancePrefix": self.instance_prefix,
+            "disablePodIMDS": on(self.disable_pod_imds),
             "ssh": (self.ssh_access || self.ssh_public_key.is_some()).then(|| json!({"allow": true, "publicKeyPath": path, "publicKeyName": key})),
             "iam": {"withAddonPolicies": {
                 "autoScaler": on(self.asg_access),
@@ -228,7 +243,7 @@ impl Create {
         }
         let add = |edit: &mut Edit| {
             let items = items(Some(edit));
-            Ok(GROUPS.add(edit, &items, false))
+            GROUPS.add(edit, &items, false)
         };
         edit::make(&target, Settings::default(), true, add).await
     }

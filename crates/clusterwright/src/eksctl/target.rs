@@ -27,6 +27,9 @@ pub(super) struct Place {
     /// Accepted as in eksctl. Every command waits for its changes
     #[arg(short, long, hide = true)]
     wait: bool,
+    /// Accepted as in eksctl. Nothing is ever rolled back
+    #[arg(long, hide = true)]
+    cfn_disable_rollback: bool,
     #[command(flatten)]
     pub(super) cloud: Cloud,
 }

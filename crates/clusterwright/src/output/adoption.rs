@@ -59,7 +59,7 @@ pub(crate) fn render_release(document: &PlanDocument) -> String {
             "These lose Clusterwright's tags, and nothing else changes:",
             &resources(&document.changes),
         ),
-        "The record is deleted, with the cluster's history.".to_owned(),
+        "The record is deleted, with the cluster's history. A later adoption only uses the network, roles and templates that\nClusterwright made, and does not own them again.".to_owned(),
     ];
     Vec::from_iter(parts.into_iter().filter(|it| !it.is_empty())).join("\n\n")
 }

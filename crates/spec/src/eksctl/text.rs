@@ -12,8 +12,10 @@ const NAMING: [&str; 4] = ["apiVersion", "kind", "metadata", "name"];
 
 /// The data of a document, with anchors resolved and each field under its proper spelling.
 pub fn read_config(source: &Source) -> Result<Value, Diagnostics> {
+    let written = parse_value(source, Scalars::Text)?;
     Ok(respelled(
         parse_value(source, Scalars::Typed)?,
+        &written,
         &SCHEMA.root.form,
     ))
 }
@@ -45,19 +47,32 @@ fn field_of<'a>(form: &'a Form, key: &str) -> Option<(usize, &'a Shape)> {
     }
 }
 
-fn respelled(value: Value, form: &Form) -> Value {
+/// `written` is the same value with each scalar as its text, which is what a label such as `True` must keep.
+fn respelled(value: Value, written: &Value, form: &Form) -> Value {
     match (value, form) {
-        (Value::Array(items), _) => items
-            .into_iter()
-            .map(|it| respelled(it, item_of(form)))
-            .collect(),
+        (Value::Null, _) => Value::Null,
+        (_, Form::Text | Form::Texts | Form::Map)
+        | (Value::Object(_), Form::List { .. })
+        | (Value::Array(_), Form::SectionOrList(_)) => written.clone(),
+        (value, Form::SectionOrList(section)) => respelled(value, written, section),
+        (Value::Array(items), _) => {
+            let item = |(place, it): (usize, _)| respelled(it, &written[place], item_of(form));
+            items.into_iter().enumerate().map(item).collect()
+        }
         (Value::Object(entries), _) => {
-            let entry = |(key, value): (String, Value)| match (field_of(form, &key), form) {
-                (Some((_, field)), Form::Section(_)) => {
-                    (field.name.clone(), respelled(value, &field.form))
-                }
-                (Some((_, field)), _) => (key, respelled(value, &field.form)),
-                (None, _) => (key, value),
+            let entry = |(key, value): (String, Value)| {
+                let Some((_, field)) = field_of(form, &key) else {
+                    return (key, value);
+                };
+                let value = respelled(value, &written[&key], &field.form);
+                (
+                    if let Form::Section(_) = form {
+                        field.name.clone()
+                    } else {
+                        key
+                    },
+                    value,
+                )
             };
             Value::Object(entries.into_iter().map(entry).collect())
         }
@@ -66,7 +81,9 @@ fn respelled(value: Value, form: &Form) -> Value {
             "false" | "no" | "off" | "n" => false.into(),
             _ => word.into(),
         },
-        (Value::Number(number), Form::Text) => number.to_string().into(),
+        (Value::String(digits), Form::Number) => {
+            digits.parse::<i64>().map_or(digits.into(), Value::from)
+        }
         (value, _) => value,
     }
 }

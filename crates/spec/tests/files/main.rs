@@ -17,6 +17,7 @@ mod messages;
 mod node_groups;
 mod platforms;
 mod pod_roles;
+mod rewriting;
 mod rollouts;
 mod samples;
 mod self_managed;

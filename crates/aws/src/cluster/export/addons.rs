@@ -27,7 +27,8 @@ impl Exporter<'_> {
                 .filter(|name| estate.addons.iter().all(|it| it.name != *name)),
         );
         // An adopted cluster is not given the defaults that it lacks.
-        let is_disabled = !lacking.is_empty() && estate.is_our_making();
+        let was_disabled = self.recorded["addonsConfig"]["disableDefaultAddons"] == true;
+        let is_disabled = !lacking.is_empty() && (estate.is_our_making() || was_disabled);
         if !lacking.is_empty() && !is_disabled {
             self.gap(format!("The cluster does not have {} as EKS addons. One that is made from this file would.", lacking.join(", ")));
         }

@@ -191,7 +191,7 @@ async fn someone_elses_addon_is_not_taken_over() {
             .run()
             .plan(&listing("{name: aws-ebs-csi-driver}"))
             .await,
-        &["someone else", "--preserve"],
+        &["someone else", "clusterwright adopt"],
     );
 }
 

@@ -23,3 +23,19 @@ planned() { clusterwright plan "$@" -o json | jq -r '.changes[] | "\(.action) \(
 
 # The operation of each write outside the record's store, in order.
 writes() { clusterwright sandbox calls | jq -r 'select(.mutating and .service != "s3") | .operation'; }
+
+create_role() {
+  aws iam create-role --role-name "$1" --max-session-duration 43200 \
+    --assume-role-policy-document '{"Statement": {"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"AWS": "111122223333"}}}'
+}
+
+# ROLE COMMAND...
+as() {
+  local id secret token
+  read -r id secret token < <(aws sts assume-role --role-arn "arn:aws:iam::111122223333:role/$1" --role-session-name test \
+    --duration-seconds 43200 --query 'Credentials.[AccessKeyId, SecretAccessKey, SessionToken]' --output text)
+  AWS_ACCESS_KEY_ID=$id AWS_SECRET_ACCESS_KEY=$secret AWS_SESSION_TOKEN=$token "${@:2}"
+}
+
+# ROLE POLICY
+give() { aws iam put-role-policy --role-name "$1" --policy-name printed --policy-document "$2"; }

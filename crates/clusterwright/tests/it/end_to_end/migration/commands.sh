@@ -66,7 +66,13 @@ fails_saying "--name" eksctl delete addon -f before.yaml
 fails_saying "--arn" eksctl delete iamidentitymapping -f before.yaml
 says "--approve" eksctl delete nodegroup -f groups.yaml --include batch-a
 twice eksctl delete nodegroup -f groups.yaml --include batch-a --approve
-eksctl delete nodegroup --cluster demo --name web
+kubectl run pinned --image nginx --overrides '{"spec": {"nodeSelector": {"alpha.eksctl.io/nodegroup-name": "web"}}}'
+kubectl wait pod/pinned --for condition=Ready --timeout 2m
+kubectl create poddisruptionbudget pinned --selector run=pinned --min-available 1
+fails_saying pinned eksctl delete nodegroup --cluster demo --name web --timeout 8s
+fails_saying "did not finish" eksctl create nodegroup --cluster demo --name web
+kubectl delete poddisruptionbudget pinned
+eksctl delete nodegroup --cluster demo --name web --disable-eviction
 fails_saying web eksctl delete nodegroup --cluster demo --name web
 same "$(groups)" '[["ng-1","managed",1,2,3]]'
 twice eksctl delete "${account[@]}"
@@ -84,6 +90,8 @@ twice eksctl upgrade cluster --name demo --version 1.34 --approve
 same "$(eksctl get cluster demo -o json | jq -r '.[0].Version')" 1.34
 same "$(clusterwright status --name demo -o json | jq -c .drift)" "[]"
 fails_saying "cloudWatch.clusterLogging" eksctl utils update-cluster-logging --cluster demo --enable-types all
+fails_saying "Set the field in a file" eksctl create cluster --instance-selector-vcpus 2
+says "name: cluster-1" eksctl create cluster --enable-ssm --dry-run
 fails_saying "adopt --dry-run" eksctl utils describe-stacks --cluster demo
 
 eksctl delete cluster --name demo --region us-west-2 --disable-nodegroup-eviction --force --wait

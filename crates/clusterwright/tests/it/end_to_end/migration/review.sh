@@ -2,20 +2,10 @@
 # shellcheck source-path=SCRIPTDIR
 . "$(dirname "$0")/checks.sh"
 
-# ROLE COMMAND...
-as() {
-  local id secret token
-  read -r id secret token < <(aws sts assume-role --role-arn "arn:aws:iam::111122223333:role/$1" --role-session-name test \
-    --duration-seconds 43200 --query 'Credentials.[AccessKeyId, SecretAccessKey, SessionToken]' --output text)
-  AWS_ACCESS_KEY_ID=$id AWS_SECRET_ACCESS_KEY=$secret AWS_SESSION_TOKEN=$token "${@:2}"
-}
-give() { aws iam put-role-policy --role-name "$1" --policy-name printed --policy-document "$2"; }
 printed() { clusterwright permissions -f eks.yaml --account 111122223333 --only "$@"; }
 
-for role in operator reviewer; do
-  aws iam create-role --role-name $role --max-session-duration 43200 \
-    --assume-role-policy-document '{"Statement": {"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"AWS": "111122223333"}}}'
-done
+create_role operator
+create_role reviewer
 cat >>eks.yaml <<YAML
 nodeGroups: [{name: batch, desiredCapacity: 1}]
 iam: {withOIDC: true, serviceAccounts: [{metadata: {name: dns}, wellKnownPolicies: {externalDNS: true}}]}
