@@ -11,6 +11,7 @@ mod clock;
 mod error;
 mod execute;
 mod model;
+mod own_writes;
 mod plan;
 mod record;
 
@@ -21,6 +22,7 @@ pub use model::{
     Catalogue, Desired, Found, Graph, Handle, Id, Inputs, Inventory, Key, Owner, Ownership,
     Removal, Resource,
 };
+pub use own_writes::{OwnWrites, READ_LAG};
 pub use plan::{
     Action, Asked, Change, Claims, Diff, Edits, FieldChange, Plan, Refusal, Scope, Unknown,
 };

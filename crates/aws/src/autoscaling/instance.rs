@@ -124,14 +124,4 @@ impl Instance {
         }
         Ok(())
     }
-
-    /// Terminates one instance by name. With `shrink` the group's size falls, and none replaces it.
-    pub(crate) async fn terminate(aws: &Aws, id: &str, shrink: bool) -> Result<()> {
-        let client = aws.autoscaling_without_resending();
-        let terminate = client
-            .terminate_instance_in_auto_scaling_group()
-            .instance_id(id);
-        let terminate = terminate.should_decrement_desired_capacity(shrink);
-        terminate.send().await.explain().map(drop)
-    }
 }

@@ -15,7 +15,7 @@ use super::hooks::{self, Hooks};
 use super::journal::{JOURNAL_TAG, Journal};
 use super::launch::Launch;
 use super::warm_pool::Pool;
-use super::{Instance, removal, tags};
+use super::{Instance, Writes, removal, tags};
 use crate::Aws;
 use crate::account::{Explain, every_item, gather, required, some};
 use crate::ec2::Subnet;
@@ -54,6 +54,7 @@ pub(crate) struct ScalingGroup {
     pub(super) warm_pool: Option<Pool>,
     pub(super) hooks: Hooks,
     pub(crate) tags: Tags,
+    pub(super) writes: Writes,
 }
 
 /// The Auto Scaling group of this name, whoever made it.
@@ -132,6 +133,7 @@ impl ScalingGroup {
             warm_pool: Pool::read(group),
             hooks: Hooks::new(),
             tags,
+            writes: Writes::default(),
         };
         Ok(as_reported.seen_through(journal))
     }
@@ -211,7 +213,11 @@ impl ScalingGroup {
                 format!("Auto Scaling has no group {}", self.name),
             )
         };
-        let group = describe_group(aws, &self.name).await?.ok_or_else(gone)?;
+        let group = self
+            .writes
+            .describe(aws, &self.name)
+            .await?
+            .ok_or_else(gone)?;
         let mut fresh = Self::read_knowing(aws, &group, journal)?;
         let known = self.instances.iter().map(|it| (&it.id, &it.subnet));
         let subnets = std::collections::BTreeMap::from_iter(known);
@@ -219,6 +225,7 @@ impl ScalingGroup {
             instance.subnet = subnets.get(&instance.id).and_then(|it| (*it).clone());
         }
         fresh.hooks = std::mem::take(&mut self.hooks);
+        fresh.writes = self.writes.clone();
         *self = fresh;
         Ok(())
     }
@@ -294,11 +301,9 @@ impl ScalingGroup {
             ..self.launch.clone()
         };
         if launch != self.launch {
-            launch
-                .set_in(self.update_request(aws))
-                .send()
-                .await
-                .explain()?;
+            self.writes
+                .update_launch(self.update_request(aws), &launch)
+                .await?;
         }
         Ok(())
     }

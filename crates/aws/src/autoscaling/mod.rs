@@ -24,6 +24,7 @@ mod tags;
 mod target;
 mod update;
 mod warm_pool;
+mod writes;
 
 pub(crate) use attachments::{REBALANCING, SUSPENDED, resume, suspend};
 pub(crate) use clusterwright_nodes::Registration;
@@ -37,3 +38,4 @@ pub(crate) use registration::REGISTRATION_TAG;
 pub(crate) use spec::ScalingGroupSpec;
 pub(crate) use tags::{NOT_PROPAGATED, USER_TAG_LIMIT, edit_tags, read as read_tags};
 pub(crate) use target::Target;
+pub(crate) use writes::Writes;

@@ -8,7 +8,6 @@ use clusterwright_nodes::Size;
 use super::ScalingGroup;
 use super::activity::Bookmark;
 use super::joining::Joining;
-use crate::account::Explain;
 use crate::{Aws, nodes};
 
 pub(crate) fn ensure_scalable(suspended: &BTreeSet<String>) -> Result<()> {
@@ -47,15 +46,11 @@ impl ScalingGroup {
         });
         let started = Bookmark::now(aws, &group.name).await?;
         if (group.min, group.size, group.max) != (min, desired, max) {
-            let bounds = group
-                .update_request(aws)
+            let update = (group.update_request(aws))
                 .min_size(min.cast_signed())
-                .max_size(max.cast_signed());
-            bounds
-                .desired_capacity(desired.cast_signed())
-                .send()
-                .await
-                .explain()?;
+                .max_size(max.cast_signed())
+                .desired_capacity(desired.cast_signed());
+            group.writes.update(update).await?;
             (group.min, group.size, group.max) = (min, desired, max);
         }
         if size.is_none() {

@@ -51,12 +51,9 @@ impl ScalingGroup {
             .update_request(aws)
             .min_size(0)
             .max_size(0)
-            .desired_capacity(0);
-        to_nothing
-            .new_instances_protected_from_scale_in(false)
-            .send()
-            .await
-            .explain()?;
+            .desired_capacity(0)
+            .new_instances_protected_from_scale_in(false);
+        self.writes.update(to_nothing).await?;
         self.await_emptiness(step).await
     }
 

@@ -184,18 +184,14 @@ impl ScalingGroupSpec {
         if size.is_none() && (min, max) == (group.min, group.max) && launch == group.launch {
             return Ok(());
         }
-        let mut update = group
-            .update_request(aws)
+        let update = (group.update_request(aws))
             .min_size(min.cast_signed())
-            .max_size(max.cast_signed());
-        if launch != group.launch {
-            update = launch.set_in(update);
+            .max_size(max.cast_signed())
+            .set_desired_capacity(size.map(u32::cast_signed));
+        match launch == group.launch {
+            true => group.writes.update(update).await?,
+            false => group.writes.update_launch(update, &launch).await?,
         }
-        update
-            .set_desired_capacity(size.map(u32::cast_signed))
-            .send()
-            .await
-            .explain()?;
         group.refresh(aws).await
     }
 }

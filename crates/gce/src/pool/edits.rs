@@ -94,13 +94,12 @@ impl Group {
         }
         patch.fingerprint.clone_from(&self.manager.fingerprint);
         let request = request!(gce, managed_groups.patch).set_region(&gce.region);
-        operate!(
-            gce,
-            request
-                .set_instance_group_manager(self.name())
-                .set_body(patch)
-        )
-        .await?;
+        let request = request.set_instance_group_manager(self.name());
+        let patched = operate!(gce, request.set_body(patch)).await;
+        let outdated = self.manager.fingerprint.clone();
+        self.writes
+            .note("manager", move |it| it.manager.fingerprint != outdated);
+        patched?;
         self.refresh(gce).await
     }
 
@@ -137,16 +136,18 @@ impl Group {
                 continue;
             }
             let instances = (RegionInstanceGroupManagersDeleteInstancesRequest::new()
-                .set_instances(going))
+                .set_instances(going.clone()))
             .set_skip_instances_on_validation_error(true);
             let delete = request!(gce, managed_groups.delete_instances).set_region(&gce.region);
-            operate!(
-                gce,
-                delete
-                    .set_instance_group_manager(self.name())
-                    .set_body(instances)
-            )
-            .await?;
+            let delete = delete.set_instance_group_manager(self.name());
+            let deleted = operate!(gce, delete.set_body(instances)).await;
+            let size = self.manager.target_size;
+            self.writes
+                .note("manager", move |it| it.manager.target_size != size);
+            self.writes.note("members", move |group| {
+                group.staying().all(|it| !going.contains(&url(&it.link)))
+            });
+            deleted?;
             self.refresh(gce).await?;
             self.settle(gce).await?;
         }

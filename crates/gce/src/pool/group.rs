@@ -1,10 +1,11 @@
 //! A regional managed instance group as it is.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use async_trait::async_trait;
-use clusterwright_engine::{Found, Id, Ownership, Pace, Removal, Resource, Result, Step};
+use clusterwright_engine::{
+    Found, Id, OwnWrites, Ownership, Pace, READ_LAG, Removal, Resource, Result, Step,
+};
 use clusterwright_k8s::Node;
 use clusterwright_kubeadm::PoolState;
 use clusterwright_nodes::{self as nodes, NodeCloud};
@@ -20,9 +21,6 @@ use crate::Gce;
 use crate::machines::{IMAGE, MACHINE_TYPE};
 use crate::project::{Absence, Marks, call, every_item, every_page, leaf, operate, request, text};
 
-/// How long a group may list more members than its size before that is believed.
-const MEMBERS_LAG: Duration = Duration::from_secs(20);
-
 #[derive(Debug, Clone)]
 pub(crate) struct Group {
     id: Id<Self>,
@@ -32,6 +30,8 @@ pub(crate) struct Group {
     pub(super) manager: InstanceGroupManager,
     pub(super) journal: Journal,
     pub(crate) members: Vec<Member>,
+    /// On an answer from before them, a rollout would surge twice.
+    pub(super) writes: OwnWrites<Self>,
 }
 
 impl Group {
@@ -46,6 +46,7 @@ impl Group {
             journal: Journal::read(&Marks::parse(text(&manager.description)), is_staying),
             manager: manager.clone(),
             members,
+            writes: OwnWrites::default(),
         };
         // An autoscaler that has removed nodes has used up surge, not the group's minimum.
         group.journal.surge =
@@ -60,7 +61,7 @@ impl Group {
         loop {
             let group = Self::fetch_once(gce, name).await?;
             let places = group.manager.target_size.unwrap_or_default() as usize;
-            if group.staying().count() <= places || pace.waited() >= MEMBERS_LAG {
+            if group.staying().count() <= places || pace.waited() >= READ_LAG {
                 return Ok(group);
             }
             pace.pause().await;
@@ -77,7 +78,9 @@ impl Group {
     }
 
     pub(super) async fn refresh(&mut self, gce: &Gce) -> Result<()> {
-        *self = Self::fetch(gce, self.name()).await?;
+        let writes = self.writes.clone();
+        let fresh = writes.read(|| Self::fetch(gce, self.name())).await?;
+        *self = Self { writes, ..fresh };
         Ok(())
     }
 

@@ -4,7 +4,6 @@ use clusterwright_engine::{Error, Fault, Result};
 use clusterwright_rollout::MachineState;
 
 use super::GroupFleet;
-use crate::account::Explain;
 use crate::autoscaling::journal::{JOURNAL_TAG, Journal};
 use crate::autoscaling::{Instance, REBALANCING, ScalingGroup, attachments, tags};
 use crate::ec2;
@@ -55,7 +54,7 @@ impl GroupFleet<'_> {
             let update = group
                 .update_request(aws)
                 .new_instances_protected_from_scale_in(true);
-            update.send().await.explain()?;
+            group.writes.update(update).await?;
             self.refresh(&mut group).await?;
         }
         self.protect_all(&group, &journal).await?;
@@ -88,12 +87,7 @@ impl GroupFleet<'_> {
             false => 0,
         };
         if kept < group.surge {
-            (group.update_request(aws))
-                .desired_capacity((group.size + kept).cast_signed())
-                .max_size((group.max + kept).cast_signed())
-                .send()
-                .await
-                .explain()?;
+            self.set_surge(&group, kept).await?;
         }
         if group.would_shed(group.size + kept) || self.has_doomed_machines(&group) {
             // Only the fence keeps Auto Scaling from terminating them undrained.
@@ -109,7 +103,7 @@ impl GroupFleet<'_> {
             let update = group
                 .update_request(aws)
                 .new_instances_protected_from_scale_in(false);
-            update.send().await.explain()?;
+            group.writes.update(update).await?;
             self.refresh(&mut group).await?;
             let mut before = Instance::in_ec2(aws, &[&self.name], &["pending", "running"]).await?;
             before.retain(|_, it| ec2::tags::read(it.tags()).contains_key(PROTECTED_TAG));

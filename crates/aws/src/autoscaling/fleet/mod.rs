@@ -14,7 +14,6 @@ use super::journal::{JOURNAL_TAG, Journal, RELEASE_BATCH};
 use super::launch::Launch;
 use super::{Instance, Launching, ScalingGroup, tags, warm_pool};
 use crate::Aws;
-use crate::account::Explain;
 use crate::ec2::Content;
 use crate::nodes::Balancers;
 
@@ -96,17 +95,21 @@ impl<'a> GroupFleet<'a> {
     /// Auto Scaling would lower the desired capacity to fit, but protection keeps the instances.
     async fn set_max(&self, group: &ScalingGroup, max: u32) -> Result<()> {
         let update = group.update_request(self.aws).max_size(max.cast_signed());
-        update.send().await.explain().map(drop)
+        group.writes.update(update).await
+    }
+
+    async fn set_surge(&self, group: &ScalingGroup, surge: u32) -> Result<()> {
+        let update = (group.update_request(self.aws))
+            .desired_capacity((group.size + surge).cast_signed())
+            .max_size((group.max + surge).cast_signed());
+        group.writes.update(update).await
     }
 
     async fn switch_to(&self, group: &ScalingGroup, launch: &Launch) -> Result<()> {
         let launch = launch.beside(&group.instances);
         if launch != group.launch {
-            launch
-                .set_in(group.update_request(self.aws))
-                .send()
-                .await
-                .explain()?;
+            let update = group.update_request(self.aws);
+            group.writes.update_launch(update, &launch).await?;
         }
         if group.warm_pool.is_some() {
             warm_pool::purge(self.step, &self.name, &launch).await?;
@@ -140,7 +143,7 @@ impl<'a> GroupFleet<'a> {
         }
         self.note(&journal).await?;
         for (id, _) in &journal.releasing {
-            Instance::terminate(self.aws, id, true).await?;
+            group.writes.terminate(self.aws, id, true).await?;
         }
         self.set_max(&group, group.max + journal.surge - weight)
             .await
@@ -194,13 +197,7 @@ impl Fleet for GroupFleet<'_> {
         // As late as can be, since the call takes an absolute figure and an autoscaler writes it too.
         self.refresh(&mut group).await?;
         let surge = journal.surge.max(group.surge);
-        (group.update_request(self.aws))
-            .desired_capacity((group.size + surge).cast_signed())
-            .max_size((group.max + surge).cast_signed())
-            .send()
-            .await
-            .explain()
-            .map(drop)
+        self.set_surge(&group, surge).await
     }
 
     async fn terminate(&self, machines: &[MachineId], slot: Slot) -> Result<()> {
@@ -216,7 +213,10 @@ impl Fleet for GroupFleet<'_> {
             .staying()
             .filter(|it| machines.iter().any(|id| id.0 == it.id))
         {
-            Instance::terminate(self.aws, &instance.id, slot == Slot::Remove).await?;
+            group
+                .writes
+                .terminate(self.aws, &instance.id, slot == Slot::Remove)
+                .await?;
         }
         Ok(())
     }

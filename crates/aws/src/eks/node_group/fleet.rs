@@ -12,7 +12,7 @@ use super::reconfigure::{scaling, send, update_of};
 use super::{Member, machines};
 use crate::Aws;
 use crate::account::Explain;
-use crate::autoscaling::Instance;
+use crate::autoscaling::{Instance, Writes};
 use crate::nodes::Balancers;
 
 /// On a group while some of its nodes may be cordoned, so that a plan sees an interrupted drain
@@ -28,6 +28,7 @@ pub(super) struct MemberFleet<'a> {
     group: Mutex<Member>,
     /// The size that it is shrinking to.
     floor: u32,
+    writes: Writes,
     balancers: Balancers<'a>,
 }
 
@@ -38,6 +39,7 @@ impl<'a> MemberFleet<'a> {
             step,
             group: Mutex::new(group),
             floor,
+            writes: Writes::default(),
             balancers: Balancers::new(step.cloud(), &none, &none),
         }
     }
@@ -47,7 +49,7 @@ impl<'a> MemberFleet<'a> {
 impl Fleet for MemberFleet<'_> {
     async fn read(&self) -> Result<FleetState> {
         let (aws, group) = (self.step.cloud(), self.group.lock().await);
-        let (size, mut instances) = machines::read(aws, &group).await?;
+        let (size, mut instances) = machines::read_after(aws, &group, &self.writes).await?;
         if let Some(name) = &group.scaling_group {
             Instance::mark_dead(aws, name, &mut instances).await?;
         }
@@ -88,7 +90,9 @@ impl Fleet for MemberFleet<'_> {
             send(self.step, &mut group, lower).await?;
         }
         for machine in machines {
-            Instance::terminate(aws, &machine.0, slot == Slot::Remove).await?;
+            self.writes
+                .terminate(aws, &machine.0, slot == Slot::Remove)
+                .await?;
         }
         Ok(())
     }

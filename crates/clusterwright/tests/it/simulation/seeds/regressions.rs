@@ -1,6 +1,7 @@
 //! What seeds have found, each in its shortest form. A seed itself tells another story as soon as
 //! the tables change.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use clusterwright_lifecycle::Approval;
@@ -70,27 +71,34 @@ async fn a_rerun_keeps_none_of_the_nodes_that_eks_added_for_its_update() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_lagging_list_of_members_adds_no_machine_to_a_pool() {
-    let file = with_pool(&Cloud::Gce.file(), json!({"size": 1}));
-    let farm = Farm::in_world(
-        World {
-            sim: Simulation::at_speed(20.0),
-        },
-        Cloud::Gce,
-    );
-    farm.apply(&file).await;
-    for round in 0..4 {
-        let (run, edited) = (
-            farm.run(),
-            with_pool(&file, json!({"env": {"ROUND": round}})),
-        );
-        fastrand::seed(round);
-        run.process.endure(Spell {
-            percent: 70,
-            ..spell(Harm::StaleRead, 1, 3600)
-        });
-        run.apply(&edited).await.unwrap();
-        pass(Duration::from_mins(1)).await;
-        assert_eq!(farm.workers().len(), 1, "in round {round}");
+async fn stale_reads_add_no_machine_to_a_replacement() {
+    for cloud in [Cloud::Ec2, Cloud::Gce] {
+        let file = with_pool(&cloud.file(), json!({"size": 2}));
+        let sim = Simulation::at_speed(20.0);
+        let farm = Farm::in_world(World { sim }, cloud);
+        farm.apply(&file).await;
+        farm.world.deploy("web", 3, 1).await;
+        for round in 0..4 {
+            let (run, mut seen) = (farm.run(), BTreeSet::new());
+            let edited = with_pool(&file, json!({"env": {"ROUND": round}}));
+            fastrand::seed(round);
+            run.process.endure(Spell {
+                percent: 70,
+                ..spell(Harm::StaleRead, 1, 3600)
+            });
+            let watch = until(|| {
+                seen.extend(farm.workers().into_iter().map(|it| it.id));
+                false
+            });
+            tokio::select! {
+                biased;
+                applied = run.apply(&edited) => drop(applied.unwrap()),
+                () = watch => {}
+            }
+            pass(Duration::from_mins(1)).await;
+            let counts = (seen.len(), farm.workers().len());
+            assert_eq!(counts, (4, 2), "on {cloud:?} in round {round}");
+            farm.world.assert_unharmed();
+        }
     }
 }
