@@ -185,6 +185,7 @@ pub(super) fn add_addon(graph: &mut Graph<Aws>, cluster: Handle<Cluster>, tags: 
         pod_identities: BTreeMap::new(),
         is_listed: true,
         annotated: Vec::new(),
+        loans: BTreeMap::new(),
         readiness: Readiness::Awaited,
         tags: tags.clone(),
     });

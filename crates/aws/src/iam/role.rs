@@ -89,21 +89,18 @@ impl Role {
     }
 
     async fn read_outline(aws: &Aws, name: String) -> Result<Option<Self>> {
-        let attached = aws.iam.list_attached_role_policies().role_name(&name);
-        let (role, attached) = futures::join!(get_role(aws, &name), every_item!(attached));
+        let (role, attached) =
+            futures::join!(get_role(aws, &name), Self::attached_policies(aws, &name));
         let Some(role) = role? else {
             return Ok(None);
         };
-        let Some(attached): Option<Vec<_>> = attached.unless_gone()? else {
+        let Some(attached) = attached? else {
             return Ok(None);
         };
         Ok(Some(Self {
             inline: BTreeMap::new(),
             is_inline_unread: true,
-            attached: attached
-                .into_iter()
-                .filter_map(|it| it.policy_arn)
-                .collect(),
+            attached,
             trust: Policy::decode(role.assume_role_policy_document().unwrap_or("null"))?,
             tags: read_tags(role.tags()),
             unique_id: role.role_id,
@@ -142,6 +139,17 @@ impl Role {
             .filter(trusts)
             .map(|it| it.role_name)
             .collect())
+    }
+
+    pub(crate) async fn attach(aws: &Aws, role: &str, policy: &str) -> Result<()> {
+        let attach = aws.iam.attach_role_policy().role_name(role);
+        attach.policy_arn(policy).send().await.explain().map(drop)
+    }
+
+    async fn attached_policies(aws: &Aws, role: &str) -> Result<Option<BTreeSet<String>>> {
+        let list = aws.iam.list_attached_role_policies().role_name(role);
+        let attached: Option<Vec<_>> = every_item!(list).await.unless_gone()?;
+        Ok(attached.map(|it| it.into_iter().filter_map(|it| it.policy_arn).collect()))
     }
 
     async fn inline_policy_names(aws: &Aws, role: &str) -> Result<Vec<String>> {
@@ -257,8 +265,12 @@ impl Resource for Role {
             let entry = aws.eks.delete_access_entry().cluster_name(&aws.cluster);
             entry.principal_arn(&self.arn).send().await.unless_gone()?;
         }
-        let attached = Vec::from_iter(self.attached.iter().cloned());
-        let inline = Self::inline_policy_names(aws, &self.name).await?;
+        // It may have gained policies since the plan.
+        let (attached, inline) = futures::try_join!(
+            Self::attached_policies(aws, &self.name),
+            Self::inline_policy_names(aws, &self.name)
+        )?;
+        let attached = Vec::from_iter(attached.into_iter().flatten());
         self.strip(aws, &attached, &inline).await?;
         aws.iam
             .delete_role()
@@ -382,12 +394,7 @@ impl RoleSpec {
             role.strip(aws, &std::mem::take(&mut detach), &[]).await?;
         }
         for arn in attach.keys() {
-            let attach = aws
-                .iam
-                .attach_role_policy()
-                .role_name(&role.name)
-                .policy_arn(arn);
-            attach.send().await.explain()?;
+            Role::attach(aws, &role.name, arn).await?;
         }
         // Inline policies share one size limit, so those that go or shrink make room first.
         role.strip(aws, &detach, &edits.removed(INLINE_POLICIES))

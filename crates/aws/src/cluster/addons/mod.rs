@@ -5,6 +5,8 @@ mod survey;
 mod upgrade;
 pub(super) mod version;
 
+use std::collections::BTreeMap;
+
 use clusterwright_engine::{Handle, Inputs, Key};
 use clusterwright_k8s::ObjectKind;
 use clusterwright_spec::{self as spec, AddonConfiguration, ImageFamily};
@@ -14,8 +16,9 @@ pub(super) use survey::{AddonSurvey, newer_versions};
 use super::Register;
 use super::access::Inside;
 use super::draft::{CniRole, Draft};
-use super::fargate;
 use super::nodes::GroupHandle;
+use super::roles::CNI_POLICY;
+use super::{fargate, keys};
 use crate::Aws;
 use crate::eks::{Addon, AddonSpec, CNI, FargateProfile, Readiness};
 use crate::iam::{OidcProvider, Role};
@@ -164,11 +167,15 @@ impl Draft<'_> {
             return None;
         }
         let roles = self.add_addon_roles(addon, inside, provider);
+        let mut loans = BTreeMap::new();
         if addon.name == CNI {
             self.cni_role = roles.through_oidc.as_ref().map(CniRole::of);
             self.cni_has_pod_identity =
                 !(roles.through_pod_identity.is_empty() && roles.associations.is_empty());
-            before.roles = self.add_roles_that_the_cni_falls_back_on(&roles);
+            if self.is_cni_losing_its_role(&roles) {
+                before.roles = self.add_roles_that_the_cni_falls_back_on();
+                loans = self.loans_to_other_roles(&before.roles);
+            }
         }
         let (annotated, given) = (self.accounts_to_hand_over(addon, &roles), roles.clone());
         let (version, mut tags) = (self.addon_version(addon), self.tags_with(&addon.tags));
@@ -206,28 +213,37 @@ impl Draft<'_> {
                 readiness,
                 is_listed: !stated.implied,
                 annotated: annotated.clone(),
+                loans: loans.clone(),
                 tags: tags.clone(),
             }
         });
         Some((handle, given))
     }
 
+    fn is_cni_losing_its_role(&self, roles: &identity::Roles) -> bool {
+        let had_role = (self.live.get::<Addon>(CNI)).is_some_and(|it| it.role.is_some());
+        had_role && roles.through_oidc.is_none() && !self.file.identity.oidc
+    }
+
     /// When the CNI gives up its own role, nodes' roles must have its policy first.
-    fn add_roles_that_the_cni_falls_back_on(
-        &mut self,
-        roles: &identity::Roles,
-    ) -> Vec<Handle<Role>> {
-        let had_role = self
-            .live
-            .get::<Addon>(CNI)
-            .is_some_and(|it| it.role.is_some());
-        let is_due = had_role && roles.through_oidc.is_none() && !self.file.identity.oidc;
-        let groups = self.file.node_groups.iter().filter(|_| is_due);
+    fn add_roles_that_the_cni_falls_back_on(&mut self) -> Vec<Handle<Role>> {
+        let groups = self.file.node_groups.iter();
         let roles = groups.filter_map(|group| match &group.role {
             spec::NodeRole::Managed(role) => Some(self.add_node_role(group, role).0),
             _ => None,
         });
         roles.collect()
+    }
+
+    /// So must the roles of the groups that are to be deleted, which comes last.
+    fn loans_to_other_roles(&self, described: &[Handle<Role>]) -> BTreeMap<String, String> {
+        let policy = self.aws.partition.managed_policy(CNI_POLICY);
+        let others = self.live.all::<Role>().filter(|(key, role)| {
+            keys::is_node_role(key)
+                && !role.attached.contains(&policy)
+                && described.iter().all(|it| it.key().name != *key)
+        });
+        BTreeMap::from_iter(others.map(|(_, role)| (role.name.clone(), policy.clone())))
     }
 
     /// `None` leaves the choice to EKS.

@@ -19,6 +19,7 @@ use super::{Addon, CNI};
 use crate::Aws;
 use crate::account::{Explain, digest, owned, some};
 use crate::eks::{Cluster, retag, sdk_map, update_tags, updates};
+use crate::iam::Role;
 use crate::kubernetes::{cni_pods, let_cni_role_spread};
 
 const VERSION: &str = "version";
@@ -45,6 +46,9 @@ pub(crate) struct AddonSpec {
     /// Its service accounts in which we have named a role, each with that role. EKS cannot name
     /// another there while we do.
     pub(crate) annotated: Vec<(ObjectName, String)>,
+    /// The policy that the CNI is about to need, by the name of each nodes' role that lacks it and
+    /// that the file no longer describes. Those nodes run until the end of the run.
+    pub(crate) loans: BTreeMap<String, String>,
     pub(crate) tags: Tags,
 }
 
@@ -110,6 +114,9 @@ impl Desired for AddonSpec {
         if changes_role && addon.name == CNI {
             // Its pods cannot be left with a role that is about to go.
             aws.kubernetes().await?.object(&cni_pods()).await?;
+            for (role, policy) in &self.loans {
+                Role::attach(aws, role, policy).await?;
+            }
             let_cni_role_spread().await;
             let restart = [(
                 RESTART_TAG.to_owned(),
@@ -188,6 +195,11 @@ impl AddonSpec {
             || changes_role && addon.name == CNI
         {
             diff.note("restarts aws-node, one node at a time, so that it takes its new role");
+            for (role, policy) in &self.loans {
+                diff.note(format!(
+                    "attaches {policy} to {role}, whose nodes need it until they go"
+                ));
+            }
         } else if changes_role {
             diff.note("its pods take the new role when they next start");
         }

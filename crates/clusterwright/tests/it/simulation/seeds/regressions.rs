@@ -10,8 +10,9 @@ use clusterwright_testbed::{Harm, Simulation, Spell};
 use serde_json::json;
 
 use crate::simulation::kubeadm::{Cloud, Farm, with_pool};
-use crate::simulation::nodes::managed;
-use crate::simulation::world::{World, fails_saying, file, input, pass, until};
+use crate::simulation::nodes::{managed, workers};
+use crate::simulation::world::{World, fails_saying, file, input, pass, says, until};
+use crate::simulation::yaml::with;
 
 fn spell(harm: Harm, after_writes: usize, seconds: u64) -> Spell {
     Spell {
@@ -101,4 +102,16 @@ async fn stale_reads_add_no_machine_to_a_replacement() {
             farm.world.assert_unharmed();
         }
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn nodes_that_go_with_the_oidc_provider_work_until_they_are_drained() {
+    let mut both = with(&file(), "iam: {withOIDC: true}");
+    both["nodeGroups"] = workers(1)["nodeGroups"].take();
+    let world = World::with(&both).await;
+    world.deploy("web", 3, 1).await;
+    let plan = world.run().apply(&file()).await.unwrap();
+    says(plan, &["AmazonEKS_CNI_Policy to", "until they go"]);
+    world.assert_unharmed();
+    assert_eq!(world.plan(&file()).await, [""; 0]);
 }
