@@ -19,11 +19,14 @@ use crate::nodes::{Campaign, Wishes};
 
 /// The SDK's configuration cannot carry an interceptor, and its builders share no trait.
 macro_rules! client {
-    ($service:ident, $access:expr, $config:expr) => {{
+    ($service:ident, $access:expr, $config:expr) => {
+        client!($service, $access, $config, Patience::USUAL)
+    };
+    ($service:ident, $access:expr, $config:expr, $patience:expr) => {{
         let builder = $service::config::Builder::from(&$config);
         let builder = builder
             .interceptor($access.meter.clone())
-            .interceptor(Patience);
+            .interceptor($patience);
         $service::Client::from_conf(builder.retry_partition(without_quota()).build())
     }};
 }
@@ -208,7 +211,12 @@ impl Aws {
 
     /// Like [`Aws::elb`].
     pub(super) fn s3(&self) -> aws_sdk_s3::Client {
-        client!(aws_sdk_s3, self.access, self.access.config)
+        client!(
+            aws_sdk_s3,
+            self.access,
+            self.access.config,
+            Patience::FOR_THE_RECORD
+        )
     }
 
     /// Like [`Aws::elb`].

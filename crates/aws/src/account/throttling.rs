@@ -14,13 +14,27 @@ use aws_smithy_types::retry::RetryConfig;
 
 use super::error::THROTTLING_CODES;
 
-/// Their pauses add up to about a quarter of an hour.
-const MOST_ATTEMPTS: u32 = 120;
 const LONGEST_PAUSE: Duration = Duration::from_secs(20);
 
-/// Gives a call another attempt for each that was throttled.
+/// Gives a call another attempt for each that was throttled, for about a quarter of an hour.
 #[derive(Debug)]
-pub(super) struct Patience;
+pub(super) struct Patience {
+    /// By how much the longest pause grows with each attempt.
+    step: Duration,
+    most_attempts: u32,
+}
+
+impl Patience {
+    pub(super) const USUAL: Self = Self {
+        step: Duration::from_millis(500),
+        most_attempts: 120,
+    };
+    /// A lease's renewal has only a minute to get through, in which this makes about 50 attempts.
+    pub(super) const FOR_THE_RECORD: Self = Self {
+        step: Duration::from_millis(100),
+        most_attempts: 200,
+    };
+}
 
 impl Intercept for Patience {
     fn name(&self) -> &'static str {
@@ -36,9 +50,8 @@ impl Intercept for Patience {
         if context.response().is_some_and(is_throttled)
             && let Some(retries) = config.load::<RetryConfig>().cloned()
         {
-            let attempts = MOST_ATTEMPTS.min(retries.max_attempts() + 1);
-            // It grows slowly, so that a lease's renewal gets many tries within its term.
-            let pause = LONGEST_PAUSE.min(Duration::from_millis(500) * attempts);
+            let attempts = self.most_attempts.min(retries.max_attempts() + 1);
+            let pause = LONGEST_PAUSE.min(self.step * attempts);
             let retries = retries.with_max_attempts(attempts).with_max_backoff(pause);
             config.interceptor_state().store_put(retries);
         }

@@ -25,9 +25,11 @@ macro_rules! call {
     ($request:expr) => {{
         let request = Box::new($request);
         let builder = std::any::type_name_of_val(&*request);
-        Box::pin($crate::project::resending(builder, move || {
-            (*request).clone().send()
-        }))
+        Box::pin($crate::project::resending(
+            builder,
+            clusterwright_engine::Pace::retrying(),
+            move || (*request).clone().send(),
+        ))
     }};
 }
 
@@ -102,12 +104,12 @@ pub(crate) fn request_id() -> String {
     (uuid::Builder::from_random_bytes(bytes).into_uuid()).to_string()
 }
 
-/// `action` is the call's name, or the type of the SDK's builder for it.
-pub(crate) async fn resending<T, F>(action: &str, send: impl Fn() -> F) -> Result<T>
+/// `action` is the call's name, or the type of the SDK's builder for it. `pace` is for throttling.
+pub(crate) async fn resending<T, F>(action: &str, pace: Pace, send: impl Fn() -> F) -> Result<T>
 where
     F: Future<Output = google_cloud_gax::Result<T>>,
 {
-    let (mut attempt, pace) = (1, Pace::retrying());
+    let mut attempt = 1;
     loop {
         let error = match send().await {
             Ok(reply) => return Ok(reply),

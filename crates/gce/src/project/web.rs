@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use clusterwright_engine::{Error, Fault, Result};
+use clusterwright_engine::{Error, Fault, Pace, Result};
 use clusterwright_k8s::Transport;
 use google_cloud_auth::credentials::CacheableResource;
 use google_cloud_gax::error::Error as SdkError;
@@ -98,7 +98,8 @@ impl Call {
             let code = Some(reply.status().as_u16());
             Err(SdkError::service_with_http_metadata(status, code, None))
         };
-        resending(self.action, attempt).await
+        // The quicker pace, since a lease's renewal has only a minute to get through.
+        resending(self.action, Pace::polling(), attempt).await
     }
 
     pub(crate) async fn read<T: DeserializeOwned>(&self, gce: &Gce) -> Result<T> {

@@ -115,3 +115,16 @@ async fn nodes_that_go_with_the_oidc_provider_work_until_they_are_drained() {
     world.assert_unharmed();
     assert_eq!(world.plan(&file()).await, [""; 0]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_lease_is_renewed_although_most_calls_are_throttled() {
+    for cloud in [Cloud::Ec2, Cloud::Gce] {
+        let run = Farm::empty(cloud).run();
+        fastrand::seed(1);
+        run.process.endure(Spell {
+            percent: 85,
+            ..spell(Harm::Refused(Trouble::Throttling), 0, 7200)
+        });
+        run.apply(&cloud.file()).await.unwrap();
+    }
+}
