@@ -65,6 +65,10 @@ pub fn of(world: &World, items: Vec<Item>) -> Facts {
         if let Some(newest) = item.detail.get("latestVersionNumber").map(Value::to_string) {
             item.detail["versions"] = item.detail["versions"][newest].take();
         }
+        // A role that has had a managed group keeps the entry that EKS made, which bears no marks.
+        if key_of(&item).is_some_and(|it| it.starts_with("node-access/")) {
+            item.tags.clear();
+        }
         let subject = format!("{} {}", item.kind, key_of(&item).unwrap_or_default());
         note(subject, json!({"tags": item.tags, "is": item.detail}));
     }

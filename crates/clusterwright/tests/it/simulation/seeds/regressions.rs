@@ -10,7 +10,7 @@ use clusterwright_testbed::{Harm, Simulation, Spell};
 use serde_json::json;
 
 use crate::simulation::kubeadm::{Cloud, Farm, with_pool};
-use crate::simulation::nodes::{managed, workers};
+use crate::simulation::nodes::{edited, managed, workers};
 use crate::simulation::world::{World, fails_saying, file, input, pass, says, until};
 use crate::simulation::yaml::with;
 
@@ -74,12 +74,12 @@ async fn a_rerun_keeps_none_of_the_nodes_that_eks_added_for_its_update() {
 #[tokio::test(start_paused = true)]
 async fn stale_reads_add_no_machine_to_a_replacement() {
     for cloud in [Cloud::Ec2, Cloud::Gce] {
-        let file = with_pool(&cloud.file(), json!({"size": 2}));
+        let file = with_pool(&cloud.file(), json!({"size": 1, "maxSize": 3}));
         let sim = Simulation::at_speed(20.0);
         let farm = Farm::in_world(World { sim }, cloud);
         farm.apply(&file).await;
         farm.world.deploy("web", 3, 1).await;
-        for round in 0..4 {
+        for round in 0..8 {
             let (run, mut seen) = (farm.run(), BTreeSet::new());
             let edited = with_pool(&file, json!({"env": {"ROUND": round}}));
             fastrand::seed(round);
@@ -98,7 +98,7 @@ async fn stale_reads_add_no_machine_to_a_replacement() {
             }
             pass(Duration::from_mins(1)).await;
             let counts = (seen.len(), farm.workers().len());
-            assert_eq!(counts, (4, 2), "on {cloud:?} in round {round}");
+            assert_eq!(counts, (2, 1), "on {cloud:?} in round {round}");
             farm.world.assert_unharmed();
         }
     }
@@ -127,4 +127,23 @@ async fn a_lease_is_renewed_although_most_calls_are_throttled() {
         });
         run.apply(&cloud.file()).await.unwrap();
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_entry_that_a_managed_group_leaves_serves_its_namesake_and_goes_with_it() {
+    let world = World::with(&file()).await;
+    let entries = world.all("access-entry");
+    world
+        .apply(&edited(&workers(1), json!({"name": "general"})))
+        .await;
+    assert_eq!(
+        (world.nodes().len(), world.all("access-entry")),
+        (1, entries)
+    );
+    world.apply(&workers(1)).await;
+    assert!(
+        !json!(world.all("access-entry"))
+            .to_string()
+            .contains("general")
+    );
 }
