@@ -187,6 +187,7 @@ impl Gce {
 
 #[cfg(test)]
 mod tests {
+    use clusterwright_engine::Pace;
     use google_cloud_gax::error::Error as SdkError;
     use google_cloud_gax::error::rpc::Status;
     use tokio::time::Instant;
@@ -207,6 +208,8 @@ mod tests {
                 None,
             ))
         };
-        resending("regions.get", send).await.unwrap();
+        resending("regions.get", Pace::retrying(), send)
+            .await
+            .unwrap();
     }
 }

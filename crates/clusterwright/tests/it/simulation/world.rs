@@ -341,6 +341,14 @@ impl Run {
     }
 }
 
+/// Puts a role into a new instance profile of the same name.
+pub async fn create_profile_for(iam: &aws_sdk_iam::Client, role: &str) {
+    let create = iam.create_instance_profile().instance_profile_name(role);
+    create.send().await.unwrap();
+    let add = iam.add_role_to_instance_profile().role_name(role);
+    add.instance_profile_name(role).send().await.unwrap();
+}
+
 pub async fn pass(time: Duration) {
     tokio::time::sleep(time).await;
 }

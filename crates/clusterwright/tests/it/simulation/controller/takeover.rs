@@ -11,7 +11,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::{ONE_CHECK, annotated, configured, fargate, larger, merged, pool, sized};
-use crate::simulation::world::{World, file, pass, says, until};
+use crate::simulation::world::{World, create_profile_for, file, pass, says, until};
 
 impl World {
     /// Of the last version that has Amazon Linux 2, and with `aws-auth` in use.
@@ -111,18 +111,8 @@ impl World {
     }
 
     async fn leave_identity(&self, name: &str) {
-        let (arn, iam) = (self.create_node_role(name).await, self.iam());
-        iam.create_instance_profile()
-            .instance_profile_name(name)
-            .send()
-            .await
-            .unwrap();
-        iam.add_role_to_instance_profile()
-            .instance_profile_name(name)
-            .role_name(name)
-            .send()
-            .await
-            .unwrap();
+        let arn = self.create_node_role(name).await;
+        create_profile_for(&self.iam(), name).await;
         let line = format!(
             "- rolearn: {arn}\n  username: system:node:{{{{EC2PrivateDNSName}}}}\n  groups: [system:bootstrappers, system:nodes]\n"
         );

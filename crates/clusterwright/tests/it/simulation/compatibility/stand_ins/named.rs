@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::Furnished;
 use crate::manifests::PUBLIC_KEY;
-use crate::simulation::world::pass;
+use crate::simulation::world::{create_profile_for, pass};
 
 const ACCOUNT: &str = "111122223333";
 /// What any stand-in role may be taken by, and has.
@@ -209,17 +209,7 @@ impl Furnished {
         if !arn.contains(":instance-profile/") {
             return Some(real("role"));
         }
-        iam.create_instance_profile()
-            .instance_profile_name(name)
-            .send()
-            .await
-            .unwrap();
-        iam.add_role_to_instance_profile()
-            .instance_profile_name(name)
-            .role_name(name)
-            .send()
-            .await
-            .unwrap();
+        create_profile_for(&iam, name).await;
         Some(real("instance-profile"))
     }
 
